@@ -1,0 +1,1 @@
+"""The nouns that every part shares, as frozen records and protocols. Internal."""

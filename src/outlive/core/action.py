@@ -1,0 +1,43 @@
+"""What an agent asks a world to do."""
+
+import json
+from dataclasses import KW_ONLY, dataclass, field
+from enum import StrEnum
+
+from outlive.core.json import Json, JsonObject
+
+
+class Source(StrEnum):
+    """Who chose an action."""
+
+    AGENT = "agent"
+    SCRIPT = "script"
+    FALLBACK = "fallback"
+    IDLE = "idle"
+
+
+@dataclass(frozen=True)
+class Action:
+    """A verb and its parameters, such as `Action("search", {"turns": 5})`."""
+
+    verb: str
+    params: JsonObject = field(default_factory=dict)
+    _: KW_ONLY
+    anchor: str | None = None
+    fallback: tuple[JsonObject, ...] = ()
+    force: bool = False
+
+    def to_json(self) -> JsonObject:
+        """The form in which a reply gives it."""
+        fields: dict[str, Json] = {"action": self.verb, "params": self.params}
+        if self.anchor is not None:
+            fields["anchor"] = self.anchor
+        if self.fallback:
+            fields["fallback"] = self.fallback
+        if self.force:
+            fields["force"] = True
+        return fields
+
+    def __str__(self) -> str:
+        """A reply that asks for this verb with these parameters."""
+        return json.dumps({"action": self.verb, "params": self.params})

@@ -1,0 +1,15 @@
+"""JSON values, and their one canonical spelling."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+Json: TypeAlias = "bool | int | float | str | Sequence[Json] | Mapping[str, Json] | None"
+JsonObject: TypeAlias = Mapping[str, Json]
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
+
+def compact(value: Json) -> str:
+    """One line of ASCII, so that any text, a lone surrogate too, can be stored and hashed."""
+    return _ENCODER.encode(value)

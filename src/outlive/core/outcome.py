@@ -1,0 +1,69 @@
+"""What became of an action."""
+
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
+
+from outlive.core.action import Action
+
+
+class Status(StrEnum):
+    """How an action ended. `BLOCKED` means that it never reached the world."""
+
+    SUCCESS = "SUCCESS"
+    FAILED = "FAILED"
+    BLOCKED = "BLOCKED"
+    INTERRUPTED = "INTERRUPTED"
+    UNKNOWN = "UNKNOWN"
+
+
+class Code(StrEnum):
+    """The codes that mean the same in every world. A world adds its own."""
+
+    OK = "OK"
+    INVALID_SCHEMA = "INVALID_SCHEMA"
+    LOOP_DETECTED = "LOOP_DETECTED"
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What an action achieved. One that changed nothing made no progress, as the loop guard sees it."""
+
+    effects: tuple[str, ...] = ()
+    gained: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.effects or self.gained or self.lost)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A status, a stable code, and a message that a model can act on. `duration` is in world time."""
+
+    status: Status
+    code: str
+    message: str
+    _: KW_ONLY
+    alternatives: tuple[Action, ...] = ()
+    duration: float = 0
+    changes: Changes = Changes()
+    refused_by: str | None = None
+
+    @classmethod
+    def success(cls, message: str, code: str = Code.OK) -> "Outcome":
+        return cls(Status.SUCCESS, code, message)
+
+    @classmethod
+    def failed(cls, code: str, message: str, *alternatives: Action) -> "Outcome":
+        return cls(Status.FAILED, code, message, alternatives=alternatives)
+
+    @classmethod
+    def blocked(cls, code: str, message: str, *alternatives: Action) -> "Outcome":
+        return cls(Status.BLOCKED, code, message, alternatives=alternatives)
+
+    @property
+    def advice(self) -> str:
+        """The message with its alternatives, as an agent is told it."""
+        if not self.alternatives:
+            return self.message
+        return f"{self.message} Try: {' or '.join(map(str, self.alternatives))}"

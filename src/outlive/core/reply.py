@@ -1,0 +1,44 @@
+"""What an agent answers, and what the answer is read as."""
+
+from dataclasses import dataclass
+
+from outlive.core.action import Action
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """`input` counts the whole prompt, of which `cached` came from the provider's cache."""
+
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(self.input + other.input, self.cached + other.cached, self.output + other.output)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One decision's raw text, and what it cost. `cost_usd` is None when the price is unknown.
+
+    `failure` says why a model gave no usable text, in words for that model. `warnings` are for the user.
+    """
+
+    text: str
+    tokens: Tokens = Tokens()
+    cost_usd: float | None = 0.0
+    latency_s: float = 0.0
+    failure: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A reply as a plan of one or more actions, or the `problem` that kept it from being read.
+
+    The actions have the right shape. Whether they fit their verbs is the Router's to say.
+    """
+
+    actions: tuple[Action, ...] = ()
+    repairs: tuple[str, ...] = ()
+    problem: str | None = None

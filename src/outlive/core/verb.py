@@ -1,0 +1,154 @@
+"""Verbs: the one source for validation, prompt help and JSON schema."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from outlive.core.action import Action
+from outlive.core.json import Json, JsonObject
+from outlive.core.names import unknown
+from outlive.core.outcome import Code, Outcome
+
+
+class Params(BaseModel):
+    """A verb's typed parameters. Strict, because coercion is a repair, and repairs are a guard's to make."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter. `schema` is its JSON schema, without the null that stands for "left out"."""
+
+    name: str
+    schema: JsonObject
+    required: bool
+    default: Json = None
+
+    @property
+    def kind(self) -> str:
+        """What it takes, in a word or two."""
+        if "title" in self.schema:
+            return str(self.schema["title"])
+        if isinstance(choices := self.schema.get("enum"), list):
+            return "|".join(map(str, choices))
+        if "minimum" in self.schema and "maximum" in self.schema:
+            return f"{self.schema['minimum']}-{self.schema['maximum']}"
+        return str(self.schema.get("type", "value"))
+
+    def __str__(self) -> str:
+        default = "" if self.default is None else f" = {self.default}"
+        kind = "" if self.kind == self.name else f": {self.kind}"
+        return f"{self.name}{'' if self.required else '?'}{kind}{default}"
+
+
+@dataclass(frozen=True)
+class Verb:
+    """Something that an actor can do. `forms` lists sets of parameters, of which it takes exactly one."""
+
+    name: str
+    description: str
+    params: type[Params] = Params
+    aliases: tuple[str, ...] = ()
+    forms: tuple[tuple[str, ...], ...] = ()
+    read_only: bool = False
+
+    @cached_property
+    def parameters(self) -> Mapping[str, Parameter]:
+        properties = self.params.model_json_schema()["properties"]
+        parameters = {}
+        for name, declared in self.params.model_fields.items():
+            whole = properties[name]
+            options = [option for option in whole.get("anyOf", [whole]) if option.get("type") != "null"]
+            schema = dict(options[0]) if len(options) == 1 else {"anyOf": options}
+            default = whole.get("default")
+            schema.pop("default", None)
+            if "anyOf" not in whole and declared.title is None:
+                schema.pop("title", None)  # pydantic makes one up from the name
+            parameters[name] = Parameter(name, schema, declared.is_required(), default)
+        return parameters
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.parameters.values()))})"
+
+    def shapes(self) -> Iterator[tuple[Parameter, ...]]:
+        """The parameters that may be given together, for each form."""
+        in_forms = {name for form in self.forms for name in form}
+        for form in self.forms or ((),):
+            yield tuple(
+                replace(parameter, required=True) if parameter.name in form else parameter
+                for parameter in self.parameters.values()
+                if parameter.name in form or parameter.name not in in_forms
+            )
+
+    def normalise(self, action: Action) -> Action | Outcome:
+        """The action with this verb's name and defaults filled in, or the refusal of its parameters."""
+        try:
+            params = self.params.model_validate(action.params).model_dump(exclude_none=True)
+        except ValidationError as error:
+            return self._refuse(" ".join(self._faults(error)))
+        given = {name for form in self.forms for name in form if name in params}
+        if self.forms and not any(given == set(form) for form in self.forms):
+            return self._refuse(f"Give {', or '.join(' and '.join(form) or 'none' for form in self.forms)}.")
+        return replace(action, verb=self.name, params=params)
+
+    def _faults(self, error: ValidationError) -> Iterator[str]:
+        for fault in error.errors()[:3]:
+            name = str(fault["loc"][0]) if fault["loc"] else "params"
+            if fault["type"] == "extra_forbidden":
+                yield unknown("parameter", name, self.parameters)
+            elif fault["type"] == "string_pattern_mismatch":
+                yield f"{name} must be {self.parameters[name].schema.get('description', 'of another form')}."
+            else:
+                yield f"{name}: {fault['msg']}."
+
+    def _refuse(self, cause: str) -> Outcome:
+        return Outcome.blocked(Code.INVALID_SCHEMA, f"{cause} Use {self.signature}.")
+
+
+class Verbs:
+    """A world's verbs, found by name or alias."""
+
+    def __init__(self, verbs: Iterable[Verb]) -> None:
+        self._verbs = tuple(verbs)
+        self._by_name = {name: verb for verb in self._verbs for name in (verb.name, *verb.aliases)}
+
+    def __iter__(self) -> Iterator[Verb]:
+        return iter(self._verbs)
+
+    def get(self, name: str) -> Verb | None:
+        return self._by_name.get(name)
+
+    def normalise(self, action: Action) -> Action | Outcome:
+        """The action in its one spelling, or an `INVALID_SCHEMA` refusal with the nearest valid form."""
+        if verb := self.get(action.verb):
+            return verb.normalise(action)
+        return Outcome.blocked(Code.INVALID_SCHEMA, unknown("action", action.verb, self._by_name))
+
+    @cached_property
+    def help(self) -> str:
+        return "\n".join(f"{verb.signature}: {verb.description}" for verb in self._verbs)
+
+    @cached_property
+    def schema(self) -> JsonObject:
+        """The JSON schema of one valid action."""
+        return {"anyOf": [_action_schema(verb, shape) for verb in self._verbs for shape in verb.shapes()]}
+
+
+def _action_schema(verb: Verb, shape: tuple[Parameter, ...]) -> JsonObject:
+    remarks = ("title", "description", "examples")
+    properties = {
+        parameter.name: {key: value for key, value in parameter.schema.items() if key not in remarks}
+        for parameter in shape
+    }
+    params = _closed(properties, [parameter.name for parameter in shape if parameter.required])
+    return _closed(
+        {"action": {"type": "string", "enum": [verb.name]}, "params": params}, ["action", "params"]
+    )
+
+
+def _closed(properties: JsonObject, required: list[str]) -> JsonObject:
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

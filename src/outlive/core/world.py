@@ -1,0 +1,143 @@
+"""What the engine asks of a world."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from outlive.core.action import Action
+from outlive.core.agent import Agent, Seat
+from outlive.core.json import JsonObject
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Outcome
+from outlive.core.rulebook import Rulebook
+from outlive.core.scenario import Scenario
+
+
+class Ending(StrEnum):
+    DIED = "died"
+    COMPLETED = "completed"
+    STALLED = "stalled"
+    HORIZON = "horizon"
+    BUDGET = "budget"
+    STOPPED = "stopped"
+    PROVIDER_ERROR = "provider_error"
+    HARNESS_ERROR = "harness_error"
+    UNFINISHED = "unfinished"
+
+
+@dataclass(frozen=True)
+class Due:
+    """The clock has reached the moment when this actor's reply is delivered."""
+
+    actor: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    """This actor's action is over."""
+
+    actor: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How an episode ended, and why."""
+
+    ending: Ending
+    cause: str | None = None
+
+
+@dataclass(frozen=True)
+class Score:
+    """`survived` is in world time, and `progress` runs from 0 to 100."""
+
+    survived: float
+    progress: float
+    metrics: JsonObject = field(default_factory=dict)
+
+
+class World(Protocol):
+    """One episode's world. Only the Router calls `begin`."""
+
+    @property
+    def rulebook(self) -> Rulebook: ...
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the same seed and replies could play out differently."""
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether the same seed and replies give the same episode."""
+
+    @property
+    def actors(self) -> tuple[str, ...]: ...
+
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Set once the world itself has ended the episode."""
+
+    def observe(self, actor: str) -> Observation[State]:
+        """What the actor perceives now. Changes nothing."""
+
+    def think(self, actor: str) -> None:
+        """The actor has been shown its observation: a `Due` must follow."""
+
+    def check(self, actor: str, action: Action) -> Outcome | None:
+        """The refusal of a world rule, if one forbids the action. Changes nothing."""
+
+    def begin(self, actor: str, action: Action) -> None:
+        """Start an admitted action: an `Ended` must follow."""
+
+    def advance(self) -> Due | Ended | None:
+        """Run until an action ends or an actor is due. None if the verdict or the horizon came first."""
+
+    def close(self) -> Score:
+        """Release everything, in whatever state the world is, and give the score."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `outlive doctor`. A fault in something `required` keeps a world from running."""
+
+    subject: str
+    ok: bool
+    detail: str
+    required: bool = False
+
+
+ScenarioT = TypeVar("ScenarioT", bound=Scenario)
+
+
+class WorldKind(Protocol[ScenarioT]):
+    """What an entry point in the group `outlive.worlds` makes: a source of worlds."""
+
+    @property
+    def summary(self) -> str: ...
+
+    @property
+    def scenario_type(self) -> type[ScenarioT]: ...
+
+    @property
+    def scenario_folder(self) -> Path:
+        """Holds the shipped scenarios as `NAME.yaml`, among them `default.yaml`."""
+
+    @property
+    def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
+        """The world's own scripted agents."""
+
+    def rulebook(self, scenario: ScenarioT) -> Rulebook: ...
+
+    def prepare(self, tell: Callable[[str], None]) -> None:
+        """Fetch or build what the world needs, telling the user of slow steps. Raises `InputError`."""
+
+    def start(self, scenario: ScenarioT, seed: int, journal: Path | None) -> World:
+        """A new world, which may keep files of its own beside `journal`."""
+
+    def doctor(self) -> Iterator[Finding]: ...
