@@ -1,0 +1,1 @@
+"""Reading users' YAML and JSON Lines, with errors that name the file, line and cause. Internal."""

@@ -1,0 +1,17 @@
+"""What is wrong with a user's file."""
+
+from pathlib import Path
+
+
+class FileError(Exception):
+    """Reads as one message: `PATH, line N: cause`."""
+
+    def __init__(self, path: Path, cause: str, line: int | None = None) -> None:
+        super().__init__(path, cause, line)  # all three, so that it can be pickled out of a worker
+        self.path = path
+        self.cause = cause
+        self.line = line
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}, line {self.line}"
+        return f"{place}: {self.cause}"
