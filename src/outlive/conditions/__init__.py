@@ -1,0 +1,1 @@
+"""The safe expression language of rules, goals and fallbacks. Internal."""

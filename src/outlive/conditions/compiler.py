@@ -1,0 +1,251 @@
+"""A syntax tree as nested closures. What is not matched here is refused, and nothing is given to eval."""
+
+import ast
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+
+from outlive.conditions import operations
+from outlive.conditions.errors import ConditionError, unknown
+from outlive.conditions.functions import REDUCERS, no_items
+from outlive.conditions.operations import MISSING, Run, bounded, look_up, members, number
+
+Term = Callable[[Run], object]
+Items = Callable[[Run], Iterable[object]]
+Operator = Callable[[Run, object, object], object]
+Scope = Mapping[str, int]  # comprehension variables, each with its place in Run.variables
+
+_FUNCTIONS = sorted(("abs", "len", *REDUCERS))
+_JSON_WORDS = {"true": "True", "false": "False", "null": "None", "none": "None"}
+
+_ARITHMETIC: dict[type[ast.operator], Operator] = {
+    ast.Add: operations.add,
+    ast.Sub: partial(operations.calculate, operator.sub),
+    ast.Mult: partial(operations.calculate, operator.mul),
+    ast.Div: partial(operations.calculate, operator.truediv),
+    ast.FloorDiv: partial(operations.calculate, operator.floordiv),
+    ast.Mod: partial(operations.calculate, operator.mod),
+    ast.Pow: partial(operations.calculate, operations.power),
+}
+_COMPARISONS: dict[type[ast.cmpop], Operator] = {
+    ast.Eq: operations.equal,
+    ast.NotEq: lambda run, left, right: not operations.equal(run, left, right),
+    ast.Lt: partial(operations.ordered, operator.lt),
+    ast.LtE: partial(operations.ordered, operator.le),
+    ast.Gt: partial(operations.ordered, operator.gt),
+    ast.GtE: partial(operations.ordered, operator.ge),
+    ast.In: operations.within,
+    ast.NotIn: lambda run, left, right: not operations.within(run, left, right),
+    ast.Is: lambda run, left, right: left is right,
+    ast.IsNot: lambda run, left, right: left is not right,
+}
+
+
+class Compiler:
+    """Compiles one expression, and collects in `names` the facts that it reads."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._places = 0
+
+    def term(self, node: ast.expr, scope: Scope) -> Term:
+        match node:
+            case ast.Constant(value=None | str() | int() | float() as value):
+                if isinstance(value, int | float):
+                    bounded(value)
+                return lambda run: value
+            case ast.Name(id=name):
+                return self._name(name, scope)
+            case ast.Attribute(value=owner, attr=key):
+                container, source = self.term(owner, scope), _source(owner)
+                return lambda run: look_up(container(run), key, source)
+            case ast.Subscript():
+                return self._subscript(node, scope)
+            case ast.List(elts=elements) | ast.Tuple(elts=elements):
+                items = [self.term(element, scope) for element in elements]
+                return lambda run: [item(run) for item in items]
+            case ast.UnaryOp(op=ast.Not() | ast.USub() | ast.UAdd()):
+                operand = self.term(node.operand, scope)
+                if isinstance(node.op, ast.Not):
+                    return lambda run: not operand(run)
+                sign = -1 if isinstance(node.op, ast.USub) else 1
+                return lambda run: sign * number(operand(run))
+            case ast.BinOp(op=op) if type(op) in _ARITHMETIC:
+                apply = _ARITHMETIC[type(op)]
+                left, right = self.term(node.left, scope), self.term(node.right, scope)
+                return lambda run: apply(run, left(run), right(run))
+            case ast.BoolOp():
+                return self._boolean(node, scope)
+            case ast.Compare():
+                return self._comparison(node, scope)
+            case ast.IfExp():
+                test, then, otherwise = (
+                    self.term(part, scope) for part in (node.test, node.body, node.orelse)
+                )
+                return lambda run: then(run) if test(run) else otherwise(run)
+            case ast.ListComp() | ast.GeneratorExp():
+                generate = self._comprehension(node, scope)
+                return lambda run: list(generate(run))
+            case ast.Call():
+                return self._call(node, scope)
+        raise ConditionError(f"`{_source(node)}` is not allowed in a condition.")
+
+    def _name(self, name: str, scope: Scope) -> Term:
+        if name in scope:
+            place = scope[name]
+            return lambda run: run.variables[place]
+        if name in _JSON_WORDS:
+            raise ConditionError(f"Write {_JSON_WORDS[name]} in place of {name}.")
+        self.names.add(name)
+
+        def fact(run: Run) -> object:
+            value = run.facts.get(name, MISSING)
+            if value is MISSING:
+                raise unknown("name", name, run.facts)
+            return value
+
+        return fact
+
+    def _subscript(self, node: ast.Subscript, scope: Scope) -> Term:
+        container = self.term(node.value, scope)
+        if isinstance(node.slice, ast.Slice):
+            parts = (node.slice.lower, node.slice.upper, node.slice.step)
+            bounds = [self.term(part or ast.Constant(None), scope) for part in parts]
+            return lambda run: operations.cut(run, container(run), [bound(run) for bound in bounds])
+        key, source = self.term(node.slice, scope), _source(node.value)
+        return lambda run: look_up(container(run), key(run), source)
+
+    def _boolean(self, node: ast.BoolOp, scope: Scope) -> Term:
+        *firsts, last = (self.term(value, scope) for value in node.values)
+        decisive = isinstance(node.op, ast.Or)
+
+        def evaluate(run: Run) -> object:
+            for operand in firsts:
+                if bool(value := operand(run)) is decisive:
+                    return value
+            return last(run)
+
+        return evaluate
+
+    def _comparison(self, node: ast.Compare, scope: Scope) -> Term:
+        first = self.term(node.left, scope)
+        links = []
+        for op, other in zip(node.ops, node.comparators, strict=True):
+            singleton = isinstance(other, ast.Constant) and isinstance(other.value, bool | None)
+            if isinstance(op, ast.Is | ast.IsNot) and not singleton:
+                raise ConditionError("`is` goes only before None, True or False. Use == for other values.")
+            links.append((_COMPARISONS[type(op)], self.term(other, scope)))
+
+        def evaluate(run: Run) -> bool:
+            left = first(run)
+            for test, operand in links:
+                right = operand(run)
+                if not test(run, left, right):
+                    return False
+                left = right
+            return True
+
+        return evaluate
+
+    def _call(self, node: ast.Call, scope: Scope) -> Term:
+        if not isinstance(node.func, ast.Name):
+            allowed = ", ".join(_FUNCTIONS)
+            raise ConditionError(f"`{_source(node.func)}` cannot be called. The functions are {allowed}.")
+        name = node.func.id
+        if name not in _FUNCTIONS:
+            raise unknown("function", name, _FUNCTIONS)
+        if name in ("min", "max"):
+            return self._extreme(name, node, scope)
+        if len(node.args) != 1 or node.keywords:
+            raise ConditionError(f"{name}() takes one argument.")
+        if name in REDUCERS:
+            reduce, items = REDUCERS[name], self._items(node.args[0], scope)
+            return lambda run: reduce(run, items(run))
+        argument = self.term(node.args[0], scope)
+        if name == "abs":
+            return lambda run: abs(number(argument(run)))
+        return lambda run: len(members(argument(run)))
+
+    def _extreme(self, name: str, node: ast.Call, scope: Scope) -> Term:
+        if not node.args or [keyword.arg for keyword in node.keywords] not in ([], ["default"]):
+            raise ConditionError(f"{name}() takes a list or several values, and may take default=VALUE.")
+        reduce = REDUCERS[name]
+        items = self._items(node.args[0] if len(node.args) == 1 else ast.List(node.args), scope)
+        default = self.term(node.keywords[0].value, scope) if node.keywords else None
+
+        def evaluate(run: Run) -> object:
+            if (best := reduce(run, items(run))) is not MISSING:
+                return best
+            if default is None:
+                raise no_items(name)
+            return default(run)
+
+        return evaluate
+
+    def _items(self, node: ast.expr, scope: Scope) -> Items:
+        """A function's argument. A generator stays lazy, so that any() and all() can stop early."""
+        if isinstance(node, ast.GeneratorExp):
+            return self._comprehension(node, scope)
+        collection = self.term(node, scope)
+
+        def items(run: Run) -> Iterable[object]:
+            found = members(collection(run))
+            run.spend(len(found))
+            return found
+
+        return items
+
+    def _comprehension(self, node: ast.ListComp | ast.GeneratorExp, scope: Scope) -> Items:
+        loops = []
+        for clause in node.generators:
+            if clause.is_async:
+                raise ConditionError("`async` is not allowed in a condition.")
+            collection = self.term(clause.iter, scope)
+            bind, scope = self._target(clause.target, scope)
+            loops.append((collection, bind, [self.term(test, scope) for test in clause.ifs]))
+        element = self.term(node.elt, scope)
+        # Each turn pays for all the terms that it might evaluate, so terms need not count themselves.
+        price = sum(isinstance(part, ast.expr) for part in ast.walk(node))
+
+        def generate(run: Run, level: int = 0) -> Iterator[object]:
+            collection, bind, tests = loops[level]
+            for item in members(collection(run)):
+                run.spend(price)
+                bind(run, item)
+                if tests and not all(test(run) for test in tests):
+                    continue
+                if level + 1 < len(loops):
+                    yield from generate(run, level + 1)
+                else:
+                    yield element(run)
+
+        return generate
+
+    def _target(self, node: ast.expr, scope: Scope) -> tuple[Callable[[Run, object], None], Scope]:
+        """What sets a loop's variables from an item, and the scope that has them."""
+        if isinstance(node, ast.Name):
+            place = self._places = self._places + 1
+            return lambda run, item: operator.setitem(run.variables, place, item), {**scope, node.id: place}
+        if not isinstance(node, ast.Tuple | ast.List):
+            raise ConditionError(f"`{_source(node)}` cannot be the variable of a loop.")
+        binds = []
+        for element in node.elts:
+            bind, scope = self._target(element, scope)
+            binds.append(bind)
+
+        def unpack(run: Run, item: object) -> None:
+            parts = members(item)
+            if len(parts) != len(binds):
+                raise ConditionError(f"Cannot unpack {len(parts)} values into {len(binds)} names.")
+            for bind, part in zip(binds, parts, strict=True):
+                bind(run, part)
+
+        return unpack, scope
+
+
+def _source(node: ast.expr) -> str:
+    try:
+        text = ast.unparse(node)
+    except ValueError:  # some f-strings cannot be written back
+        text = "f'...'"
+    return text if len(text) <= 60 else f"{text[:57]}..."
