@@ -1,0 +1,252 @@
+"""A parser for JSON as models misspell it. Unlike general JSON repairers, it never completes a value."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from outlive.core.json import Json
+from outlive.replies.problems import CUT_OFF, MAX_DEPTH, NOT_FINITE, TOO_DEEP, Unreadable
+from outlive.replies.repairs import Repair
+from outlive.replies.values import NUMBER, number, put
+
+INVISIBLE = (
+    "\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"
+)
+QUOTES = "\"'\u201c\u201d\u201e\u2018\u2019"
+
+# Straight after a quote, a comment's mark is more likely the rest of a string whose quote was not escaped.
+_GAP = re.compile(
+    rf"(?P<space>[ \t\r\n]+)|(?P<invisible>[\s{INVISIBLE}])|(?<![{QUOTES}])(?://|#).*|/\*(?s:.*?\*/|.*)"
+)
+_NUMBER = re.compile(rf"(?>{NUMBER})(?![\w.])")
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_KEYWORD = re.compile(r"([A-Za-z_]\w*)\s*[=:]")
+_QUOTED_KEY = re.compile(rf"[{QUOTES}]\w+[{QUOTES}]\s*:")
+# What shows that an object is over though its brace is missing: the end, a fence, a tag or a new sentence.
+_PAST_THE_END = re.compile(r"\Z|`|<[/|\uff5c\w]|(?<=\n)[A-Z][\w']*,? +\w")
+
+_CONSTANTS: dict[str, Json] = {"true": True, "false": False, "null": None}
+_PYTHON_CONSTANTS: dict[str, Json] = {"True": True, "False": False, "None": None}
+_NOT_VALUES = ("NaN", "nan", "Infinity", "inf", "undefined")
+
+_ESCAPE = re.compile(
+    r'(?P<json>(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt])'
+    r"|\\(?P<python>'|x[0-9a-fA-F]{2}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
+    r"|\\"
+)
+_CONTROL = re.compile(r"[\x00-\x1f]")
+# For each opening quote: an escape, a nested opening quote, or a closing one. An apostrophe closes nothing.
+_SINGLE_MARKS = re.compile("\\\\.|(?P<open>\u2018)|(?P<close>\u2019(?!\\w))", re.DOTALL)
+_DOUBLE_MARKS = re.compile("\\\\.|(?P<open>\u201c)|(?P<close>\u201d)", re.DOTALL)
+_MARKS = {
+    '"': re.compile(r'\\.|(?P<close>")', re.DOTALL),
+    "'": re.compile(r"\\.|(?P<close>'(?!\w))", re.DOTALL),
+    "\u201c": _DOUBLE_MARKS,
+    "\u201d": _DOUBLE_MARKS,
+    "\u201e": re.compile("\\\\.|(?P<close>[\u201c\u201d])", re.DOTALL),
+    "\u2018": _SINGLE_MARKS,
+    "\u2019": _SINGLE_MARKS,
+}
+
+
+class Malformed(Unreadable):
+    """The text at the parser's position is not a value. It may be prose, which the caller can pass over."""
+
+
+class Unclosed(dict[str, Json]):
+    """An object with no closing brace, so that more keys may have been lost."""
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: list[Json]
+    keywords: dict[str, Json]
+
+
+class Parser:
+    """Reads from `position`, and leaves it after what was read or at the fault. `keyed`: it met a key."""
+
+    def __init__(self, text: str, position: int = 0) -> None:
+        self.text = text
+        self.position = position
+        self.repairs: list[Repair] = []
+        self.keyed = False
+
+    @property
+    def at_end(self) -> bool:
+        return self.position >= len(self.text)
+
+    def whole(self) -> Json:
+        """The one value that is all of the text."""
+        value = self.value()
+        if self.peek():
+            raise self._fault()
+        return value
+
+    def value(self, depth: int = 1) -> Json:
+        first = self.peek()
+        if first in ("{", "["):
+            if depth > MAX_DEPTH:
+                raise Unreadable(TOO_DEEP)
+            self.position += 1
+            return self._object(depth) if first == "{" else self._list(depth)
+        if first in _MARKS:
+            return self._string()
+        if digits := self._take(_NUMBER):
+            return number(digits[0])
+        return self._word()
+
+    def calls(self) -> list[Call]:
+        """`name(...)`, or several in square brackets."""
+        if not self._accept("["):
+            return [self._call()]
+        calls = [self._call()]
+        while self._more("]"):
+            calls.append(self._call())
+        return calls
+
+    def peek(self) -> str:
+        """Pass over space and comments, and give the next character, or "" at the end."""
+        while gap := self._take(_GAP):
+            if not gap["space"]:
+                self.repairs.append(Repair.INVISIBLE_CHARACTERS if gap["invisible"] else Repair.COMMENT)
+        return self.text[self.position : self.position + 1]
+
+    def _object(self, depth: int) -> dict[str, Json]:
+        fields: dict[str, Json] = {}
+        if self._accept("}"):
+            return fields
+        while True:
+            key = self._key()
+            if "{" in key and not self.keyed:  # a quoted brace in prose, read on into the real object
+                raise self._fault()
+            self._expect(":")
+            self.keyed = True
+            put(fields, key, self.value(depth + 1))
+            end = self.position
+            self.peek()
+            if _PAST_THE_END.match(self.text, self.position):
+                self._check_complete(end)
+                self.repairs.append(Repair.MISSING_BRACKET)
+                return Unclosed(fields)
+            if self.text[self.position - 1].isspace() and _QUOTED_KEY.match(self.text, self.position):
+                self.repairs.append(Repair.MISSING_COMMA)
+            elif not self._more("}"):
+                return fields
+
+    def _check_complete(self, end: int) -> None:
+        """Refuse the value that stops at `end`, with no brace after it, if it may have gone on."""
+        last = self.text[end - 1]
+        if last not in "}]" + QUOTES:
+            raise Malformed(CUT_OFF)
+        if last in QUOTES and self.text.find("}", end) >= 0:  # a quote inside the string was not escaped
+            raise self._fault()
+
+    def _list(self, depth: int) -> list[Json]:
+        items: list[Json] = []
+        if self._accept("]"):
+            return items
+        while True:
+            items.append(self.value(depth + 1))
+            if isinstance(items[-1], dict) and self.peek() == "{":
+                self.repairs.append(Repair.MISSING_COMMA)
+            elif not self._more("]"):
+                return items
+
+    def _call(self) -> Call:
+        names = [self._name()]
+        while self._accept("."):
+            names.append(self._name())
+        self._expect("(")
+        call = Call(".".join(names), [], {})
+        more = not self._accept(")")
+        while more:
+            self.peek()
+            if keyword := self._take(_KEYWORD):
+                self.keyed = True
+                put(call.keywords, keyword[1], self.value(3))
+            elif call.keywords:
+                raise self._fault()
+            else:
+                call.arguments.append(self.value(3))
+            more = self._more(")")
+        return call
+
+    def _more(self, closing: str) -> bool:
+        """Pass the comma or the closing bracket after an item, and say whether another item follows."""
+        if self._accept(closing):
+            return False
+        self._expect(",")
+        if self._accept(closing):
+            self.repairs.append(Repair.TRAILING_COMMA)
+            return False
+        return True
+
+    def _key(self) -> str:
+        if self.peek() in _MARKS:
+            return self._string()
+        self.repairs.append(Repair.MISSING_QUOTES)
+        return self._name()
+
+    def _word(self) -> Json:
+        word = self._name()
+        if word in _CONSTANTS:
+            return _CONSTANTS[word]
+        if word in _PYTHON_CONSTANTS:
+            self.repairs.append(Repair.PYTHON_LITERAL)
+            return _PYTHON_CONSTANTS[word]
+        if word in _NOT_VALUES:
+            raise Malformed(NOT_FINITE)
+        self.repairs.append(Repair.MISSING_QUOTES)
+        return word
+
+    def _name(self) -> str:
+        self.peek()
+        if word := self._take(_WORD):
+            return word[0]
+        raise self._fault()
+
+    def _string(self) -> str:
+        quote, start = self.text[self.position], self.position + 1
+        if quote != '"':
+            self.repairs.append(Repair.SINGLE_QUOTES if quote == "'" else Repair.TYPOGRAPHIC_QUOTES)
+        depth = 1
+        for mark in _MARKS[quote].finditer(self.text, start):
+            depth += (mark.lastgroup == "open") - (mark.lastgroup == "close")
+            if depth == 0:
+                self.position = mark.end()
+                body = self.text[start : mark.start()]
+                if _CONTROL.search(body):
+                    self.repairs.append(Repair.UNESCAPED_CONTROL)
+                return _ESCAPE.sub(self._unescape, body)
+        self.position = len(self.text)
+        raise self._fault()
+
+    def _unescape(self, escape: re.Match[str]) -> str:
+        if escape["json"]:
+            return str(json.loads(f'"{escape[0]}"'))
+        if code := escape["python"]:
+            self.repairs.append(Repair.PYTHON_LITERAL)
+            return code if code == "'" else chr(int(code[1:], 16))
+        # The backslash may be part of the text or a slip, and nothing says which.
+        raise Malformed("A string has a backslash that starts no JSON escape.")
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self.position):
+            self.position = found.end()
+        return found
+
+    def _accept(self, character: str) -> bool:
+        found = self.peek() == character
+        self.position += found
+        return found
+
+    def _expect(self, character: str) -> None:
+        if not self._accept(character):
+            raise self._fault()
+
+    def _fault(self) -> Malformed:
+        return Malformed(
+            CUT_OFF if self.at_end else f"The action is malformed at character {self.position + 1}."
+        )

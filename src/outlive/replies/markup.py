@@ -1,0 +1,107 @@
+"""The marks that models and chat templates put round an action."""
+
+import re
+
+from outlive.replies.envelopes import PARAMS_KEYS, REMARK_KEYS, VERB_KEYS
+from outlive.replies.literals import INVISIBLE, QUOTES
+
+# Every pattern that is searched for has a bounded or possessive start, so that a search stays linear.
+
+_REASONING = (
+    r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratch_?pad"
+    r"|(?:inner_)?monologue|rationale)"
+)
+_REASONING_PAIRS = (
+    (r"<\|channel\|>\s*+analysis\s*+<\|message\|>", r"<\|end\|>|(?=<\|start\|>|<\|channel\|>)"),
+    (r"<\|channel>thought", r"<channel\|>"),
+    (r"\A\s*+analysis(?=\S)(?=(?s:.*?)assistantfinal)", r"assistantfinal"),
+    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+    (r"<\|start_thinking\|>", r"<\|end_thinking\|>"),
+    (r"\u25c1think\u25b7", r"\u25c1/think\u25b7"),
+    (r"\[think\]", r"\[/think\]"),
+    (r"```(?:think|thinking|thought|reasoning)\b", r"```(?!\w)"),
+)
+_OPEN_TAG = re.compile(rf"<\|?({_REASONING})(?:\|| [^<>\n]{{0,80}})?>", re.IGNORECASE)
+_ROLE = r"(?:[ \t]*+(?:assistant|model|final|commentary|json)\b)?"
+_NAME = r"(?P<name>[A-Za-z_][\w.]{0,60})"
+_DECORATION = rf"[ \t\r*_`{QUOTES}{INVISIBLE}]"
+_LABEL = (
+    rf"(?:^|[.!?] )(?:{_DECORATION}|#)*+(?:(?:my|next|final|chosen) )*+"
+    rf"(?:action|answer|command|tool|decision){_DECORATION}*+:(?:{_DECORATION}|\n)*+"
+)
+_PARAMS_LABEL = "|".join((*sorted(PARAMS_KEYS), "action[ _]input"))
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+
+
+# The next thing in prose that calls for attention. The name of the group says what it is.
+LANDMARK = _compile(
+    "|".join(
+        (
+            rf"(?P<reasoning>{_OPEN_TAG.pattern}|{'|'.join(start for start, _ in _REASONING_PAIRS)})",
+            rf"(?P<reasoning_end><\|?/{_REASONING}\|?>|\[/think\]|\u25c1/think\u25b7|<channel\|>"
+            r"|<\|end_(?:of_thought|thinking)\|>|assistantfinal)",
+            r"(?P<tokens><[ ]?(?:action|spatial|item)[ ]?:)",
+            r'(?P<element><(?:function=|invoke name=")(?P<function>[\w.]{1,60})"?>(?=\s*+(?:<|\Z)))',
+            rf"(?P<control><[|\uff5c][^<>\s]{{1,40}}>{_ROLE}|<start_of_turn>{_ROLE}"
+            r"|</?(?:s|bos|eos|pad|end_of_turn)>|\[/?(?:INST|TOOL_CALLS)\])",
+            r"(?P<tool_tag></?(?:tool_calls?|tool_use|function_calls?|function)>)",
+            r"(?P<label><(?:action|answer)>(?=\s*+\w{1,60}\s*+</))",
+            r"(?P<tag></?(?:action|answer|final|final_answer|json|output|response)>)",
+            r"(?P<fence>(?:```|~~~)[`~]*+(?:[\w+-]{1,20}(?=[ \t\r]*+\n(?!\s*+```))|json5?)?)",
+            r"(?P<call>(?:\[\s*+|(?<![\w.]))[A-Za-z_][\w.]{0,60}+(?:\(|[ ]\((?=\w{1,60}=)))",
+            r"(?P<value>[{\[])",
+            rf"(?P<loose_key>[{QUOTES}](?:action|params|arguments)[{QUOTES}]\s*+:\s*+[{QUOTES}]\w)",
+        )
+    )
+)
+
+TOKEN = re.compile(rf"[\s{INVISIBLE}]*+< ?([A-Z]{{1,20}}|(?i:action|spatial|item)) ?:([^<>\n]{{1,100}})>")
+UNFINISHED_TOKEN = _compile(r"\s*+(?:<[ ]?(?:[a-z]{1,20}[ ]?:|[a-z]*+\s*+\Z)|\(\w{1,60}=)")
+PARAMETER = re.compile(r'\s*+<parameter(?:=| name=")(\w{1,60})"?>\n?(.*?)\n?</parameter>', re.DOTALL)
+ELEMENT_END = re.compile(r"\s*+</(?:function|invoke)>")
+
+# Signs that text which does not parse was meant as an action.
+ACTION_KEY = _compile(
+    rf"\b(?:{'|'.join(key for key in VERB_KEYS if key not in ('name', 'type'))}|arguments)"
+    rf"[{QUOTES}]?\s*+[:=]\s*+[{QUOTES}]?[a-z]|\b(?:params|parameters|arguments)[{QUOTES}]?\s*+:\s*+\{{\s*+[^.\s]"
+)
+UNFINISHED_KEY = _compile(rf"(?:\[\s*+)?\{{\s*+[{QUOTES}]\w*+[{QUOTES}]?\s*+\Z")
+KEY = _compile(rf"\b(\w++)[{QUOTES}]?\s*+:")
+FURTHER_KEY = _compile(rf"\s*+,\s*+[{QUOTES}]?\w++[{QUOTES}]?\s*+:")
+
+# These are searched for in the text just before an object or a call.
+HEADINGS = tuple(
+    _compile(rf"{pattern}\s*+(?:```(?:json)?\s*+)?\Z")
+    for pattern in (
+        rf"\bto={_NAME}[^\n{{}}]*<\|message\|>",
+        rf"<function={_NAME}>",
+        rf"(?:\[TOOL_CALLS\]|<tool_call>|sep\uff5c>)\s*+{_NAME}(?:\[ARGS\])?",
+        rf"begin\uff5c>{_NAME}<\uff5ctool\u2581sep\uff5c>",
+        rf"{_LABEL}{_NAME}(?:{_DECORATION}|[\n,])*+(?:(?:{_PARAMS_LABEL}){_DECORATION}*+:{_DECORATION}*+)?",
+    )
+)
+WORD_BEFORE = _compile(rf"\A\s*+{_DECORATION}*+{_NAME}{_DECORATION}*+:?\s*+\Z")
+LABEL_BEFORE = _compile(rf"{_LABEL}\Z")
+LINE_BEFORE = _compile(rf"^{_DECORATION}*+\Z")
+LINE_AFTER = _compile(rf"(?:{_DECORATION}|[.;!])*+(?:$|#|//|~~~|<[/|\uff5ce])")
+
+# These are applied to the prose that is left when all else is taken out.
+BARE_VERB = _compile(
+    rf"(?:{_DECORATION}|[\s#]|\[(?=\w++\]))*+([a-z](?:_?[a-z0-9])*)(?:{_DECORATION}|[\s.!\]])*+"
+)
+LABELLED_VERB = _compile(rf"{_LABEL}([a-z](?:_?[a-z0-9])*)(?:{_DECORATION}|[.!])*+$")
+REMARK = _compile(rf"\s*+(?:{_DECORATION}*+(?:{'|'.join(sorted(REMARK_KEYS))}){_DECORATION}*+:.*+\s*+)?")
+
+
+def reasoning_end(opening: re.Match[str]) -> int | None:
+    """Where the reasoning that starts with this landmark ends, or None if it never does."""
+    text, start = opening.string, opening.start()
+    if tag := _OPEN_TAG.match(text, start):
+        closing = rf"<\|?/{re.escape(tag[1])}\s?\|?>"
+    else:
+        closing = next(end for begin, end in _REASONING_PAIRS if _compile(begin).match(text, start))
+    found = _compile(closing).search(text, opening.end())
+    return found.end() if found else None
