@@ -1,0 +1,181 @@
+"""The one layer that retries, adapts to refusals, and keeps the books, for every provider."""
+
+import asyncio
+import math
+import random
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from outlive.core.errors import ProviderError
+from outlive.core.json import compact
+from outlive.core.reply import Reply, Tokens
+from outlive.models.advice import explain, quote, widen_context
+from outlive.models.backend import Backend, Completion, Request
+from outlive.models.budget import Budget
+from outlive.models.endpoint import Endpoint
+from outlive.models.faults import Fault, Kind
+from outlive.models.prices import FREE, Price, has_own_price, price_of
+from outlive.models.prompt import CHARACTERS_PER_TOKEN, Prompt
+from outlive.models.settings import HOSTED_MAX_TOKENS, LOCAL_MAX_TOKENS, ModelSettings
+from outlive.models.window import Window
+
+_LONGEST_BACK_OFF_S = 30
+_LONGEST_RETRY_AFTER_S = 120
+_FRAMING_TOKENS = 1000  # the chat template, and the instructions that a provider adds to a schema
+_OPTIONS = {Kind.SCHEMA: "schema-constrained output", Kind.TEMPERATURE: "a temperature"}
+
+
+class Client:
+    """A `Model`. `connect` is called at the first request, and may raise `ProviderError`."""
+
+    def __init__(
+        self, endpoint: Endpoint, connect: Callable[[], Backend], settings: ModelSettings, budget: Budget
+    ) -> None:
+        usual_tokens = LOCAL_MAX_TOKENS if endpoint.provider.local else HOSTED_MAX_TOKENS
+        self.max_tokens = settings.max_tokens or usual_tokens
+        self._endpoint = endpoint
+        self._connect = connect
+        self._settings = settings
+        self._budget = budget
+        self._backend: Backend | None = None
+        self._window = Window()
+        self._refused: set[Kind] = set()
+        self._schema_has_worked = False
+        self._warned: set[str] = set()
+        self._warnings: list[str] = []
+        self._jitter = random.Random()  # not the global one, which a user's agent may have seeded
+
+    @cached_property
+    def price(self) -> Price | None:
+        return price_of(self._endpoint, self._settings)
+
+    async def complete(self, prompt: Prompt) -> Reply:
+        prompt = _encodable(prompt)
+        # A refusal is believed only once the request succeeds without the option.
+        suspects: dict[Kind, Fault] = {}
+        retries = 0
+        while True:
+            request = self._request(prompt, {*self._refused, *suspects})
+            try:
+                reply = await self._attempt(request)
+                break
+            except Fault as raised:
+                fault = raised  # handled outside, so that no traceback carries its unredacted text
+            if option := self._option_behind(fault, request):
+                suspects[option] = fault
+            elif fault.kind is Kind.OVERFLOW and request.prompt.history:
+                self._window.shrink(request.prompt)
+                fix = widen_context(self._endpoint)
+                self._warn("overflow", f"overflowed its context, so it is shown less history. {fix}")
+            else:
+                await asyncio.sleep(self._delay_s(fault, retries))
+                retries += 1
+        self._schema_has_worked |= request.prompt.schema is not None
+        self._refused.update(suspects)
+        for option, fault in suspects.items():
+            if name := _OPTIONS.get(option):
+                self._warn(name, f"refused {name}, and goes on without ({quote(self._endpoint, fault)}).")
+        warnings, self._warnings = tuple(self._warnings), []
+        return replace(reply, warnings=warnings)
+
+    async def aclose(self) -> None:
+        backend, self._backend = self._backend, None
+        if backend:
+            await backend.aclose()
+
+    def _request(self, prompt: Prompt, refused: set[Kind]) -> Request:
+        if Kind.SCHEMA in refused or not self._settings.constrained:
+            prompt = replace(prompt, schema=None)
+        temperature = None if Kind.TEMPERATURE in refused else self._settings.temperature
+        return Request(self._window.fit(prompt), self.max_tokens, temperature, Kind.LIMIT_NAME in refused)
+
+    def _option_behind(self, fault: Fault, request: Request) -> Kind | None:
+        """The part of the request to do without next time, if the fault points to one."""
+        has_schema = request.prompt.schema is not None
+        if fault.kind is Kind.REJECTED and has_schema and not self._schema_has_worked:
+            return Kind.SCHEMA  # Gemini, for one, says only "invalid argument"
+        was_sent = {
+            Kind.SCHEMA: has_schema,
+            Kind.TEMPERATURE: request.temperature is not None,
+            Kind.LIMIT_NAME: not request.modern_limit,
+        }
+        return fault.kind if was_sent.get(fault.kind) else None
+
+    def _delay_s(self, fault: Fault, retries: int) -> float:
+        """How long to wait before trying again. Raises `ProviderError` if that would not help."""
+        asked_s = fault.retry_after_s or 0.0
+        if fault.kind not in (Kind.TRANSIENT, Kind.UNREACHABLE):
+            remark = ""
+        elif retries >= self._settings.max_retries:
+            remark = f"Tried {retries + 1} times." if retries else ""
+        elif asked_s > _LONGEST_RETRY_AFTER_S:
+            remark = f"The server asks for a wait of {asked_s:.0f} s; try again then."
+        else:
+            back_off_s = min(self._settings.retry_delay_s * 2.0 ** min(retries, 30), _LONGEST_BACK_OFF_S)
+            return asked_s + back_off_s * self._jitter.uniform(0.5, 1)
+        raise ProviderError(explain(self._endpoint, fault, remark))
+
+    async def _attempt(self, request: Request) -> Reply:
+        backend = self._backend = self._backend or self._connect()
+        price = self.price or FREE
+        async with self._budget.reserve(price.ceiling(_most_tokens(request))) as reservation:
+            started = time.perf_counter()
+            try:
+                completion = await backend.send(request)
+            except Fault as fault:
+                if not fault.billable:
+                    reservation.usd = 0.0
+                raise
+            reply = self._reply(request.prompt, completion, time.perf_counter() - started)
+            if completion.tokens is not None and reply.cost_usd is not None:
+                reservation.usd = reply.cost_usd
+        return reply
+
+    def _reply(self, prompt: Prompt, completion: Completion, latency_s: float) -> Reply:
+        text, tokens = completion.text, completion.tokens
+        if tokens is None:
+            tokens = Tokens(prompt.estimated_tokens, 0, math.ceil(len(text) / CHARACTERS_PER_TOKEN))
+            self._warn(
+                "usage",
+                "reports no token counts. Tokens and cost are estimates, "
+                "and a budget is charged the most that each request could cost.",
+            )
+        elif self._window.was_cut(prompt, tokens.input):
+            self._warn(
+                "cut",
+                f"counted {tokens.input} tokens in a prompt of about {prompt.estimated_tokens}, "
+                f"so the server may be cutting it. {widen_context(self._endpoint)}",
+            )
+        if completion.notice:
+            self._warn("notice", completion.notice)
+        if completion.cut_off:
+            self._warn(
+                "length", f"ran out of its {self.max_tokens} reply tokens. Raise --set model.max_tokens."
+            )
+        cost_usd = completion.billed_usd
+        if cost_usd is None or has_own_price(self._settings):
+            cost_usd = self.price.cost(tokens, completion.cache_writes) if self.price else None
+        return Reply(self._endpoint.redact(text), tokens, cost_usd, latency_s, completion.failure)
+
+    def _warn(self, topic: str, predicate: str) -> None:
+        """Queue a warning for the next reply, once for each topic."""
+        if topic not in self._warned:
+            self._warned.add(topic)
+            self._warnings.append(self._endpoint.redact(f"{self._endpoint.spec} {predicate}"))
+
+
+def _encodable(prompt: Prompt) -> Prompt:
+    """A reply can put a lone surrogate in the history, and no SDK or tokenizer takes one."""
+    system, current, *history = (
+        text.encode(errors="replace").decode() for text in (prompt.system, prompt.current, *prompt.history)
+    )
+    return Prompt(system, tuple(history), current, prompt.schema)
+
+
+def _most_tokens(request: Request) -> Tokens:
+    """A bound and not an estimate: no token is shorter than a byte, and providers bill the schema too."""
+    prompt = request.prompt
+    text = prompt.system + prompt.user + (compact(prompt.schema) if prompt.schema else "")
+    return Tokens(len(text.encode()) + _FRAMING_TOKENS, 0, request.max_tokens)

@@ -1,0 +1,100 @@
+"""From `provider/model`, a base URL and the environment to one model at one address."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, urlsplit
+
+from outlive.core.errors import InputError, ProviderError
+from outlive.core.names import unknown
+from outlive.models.catalogue import CATALOGUE, Provider
+from outlive.models.secrets import redact, secrets_in
+
+_OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt-)")
+# These clients add the version themselves, but users paste URLs that have it.
+_VERSION_SUFFIX = {"anthropic": r"/v1$", "google": r"/v1(beta)?$", "ollama": r"/(v1|api)$"}
+_LOOPBACK = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`query` is the base URL's query string, which goes with every request."""
+
+    provider: Provider
+    model: str
+    url: str = field(default="", repr=False)
+    query: str = field(default="", repr=False)
+
+    @property
+    def spec(self) -> str:
+        return f"{self.provider.name}/{self.model}"
+
+    @property
+    def is_redirected(self) -> bool:
+        return self.url != self.provider.url
+
+    @property
+    def is_third_party(self) -> bool:
+        """Whether `openai/` only names the protocol. With one of OpenAI's own models, it is a proxy."""
+        return self.provider.name == "openai" and self.is_redirected and not _OPENAI_MODEL.match(self.model)
+
+    @property
+    def key_variable(self) -> str:
+        """The variable that holds the key, or else the one to set."""
+        variables = self.provider.key_variables
+        return next((name for name in variables if os.environ.get(name, "").strip()), variables[0])
+
+    def key(self) -> str | None:
+        """The key, or None where the server may need none."""
+        key = os.environ.get(self.key_variable, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ProviderError(f"{self.key_variable} holds characters that no key has. Set it again.")
+        if key or self.provider.local or (self.provider.name == "openai" and self.is_redirected):
+            return key or None
+        raise ProviderError(f"{self.spec} needs a key. Set {' or '.join(self.provider.key_variables)}.")
+
+    def redact(self, text: str) -> str:
+        return redact(text, also=secrets_in(f"{self.url}?{self.query}"))
+
+
+def locate(spec: str, base_url: str | None) -> Endpoint:
+    """Raises `InputError` for a bad spec or URL."""
+    name, _, model = spec.partition("/")
+    if name not in CATALOGUE:
+        raise InputError(unknown("provider", name, CATALOGUE))
+    provider, model = CATALOGUE[name], model.strip()
+    if not model:
+        raise InputError(f"{spec!r} names no model. Write {name}/MODEL.")
+    if not provider.url:
+        return Endpoint(provider, model)
+    source, url = "The base URL", base_url
+    if url is None and provider.url_variable and (url := os.environ.get(provider.url_variable, "").strip()):
+        source, url = provider.url_variable, _ollama_url(url) if name == "ollama" else url
+    parts = _split(url or provider.url, source)
+    path = re.sub(_VERSION_SUFFIX.get(name, "$"), "", parts.path.rstrip("/"))
+    return Endpoint(provider, model, f"{parts.scheme}://{parts.netloc}{path}", parts.query)
+
+
+def _split(url: str, source: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        is_clean = url.isprintable() and " " not in url
+        if is_clean and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts
+    except ValueError:
+        pass
+    # A mistyped URL may hold a password where `redact` would not look for one.
+    shown = redact(url).rpartition("@")[2]
+    raise InputError(f"{source} {shown!r} is not an HTTP address. Write it like http://127.0.0.1:8000/v1.")
+
+
+def _ollama_url(host: str) -> str:
+    """OLLAMA_HOST also tells the server where to listen, so it may lack a scheme, a host or a port."""
+    scheme, _, rest = host.strip("\"'").rpartition("://")
+    address, slash, path = rest.partition("/")
+    if address.count(":") > 1 and "[" not in address and "@" not in address:
+        address = f"[{address}]"
+    name, port = address, "" if scheme else ":11434"
+    if given := re.search(r":\d+$", address):
+        name, port = address[: given.start()], given.group()
+    return f"{scheme or 'http'}://{_LOOPBACK.get(name, name)}{port}{slash}{path}"

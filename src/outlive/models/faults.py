@@ -1,0 +1,127 @@
+"""Why an attempt failed, read from whatever a server sent."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from enum import Enum, auto
+
+from outlive.core.json import Json
+
+
+class Kind(Enum):
+    TRANSIENT = auto()
+    UNREACHABLE = auto()
+    KEY = auto()
+    CREDIT = auto()
+    NOT_FOUND = auto()
+    OVERFLOW = auto()
+    SCHEMA = auto()
+    TEMPERATURE = auto()
+    LIMIT_NAME = auto()
+    REJECTED = auto()
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """A failed attempt. `billable` is whether the model may have run. `detail` is not yet redacted."""
+
+    kind: Kind
+    detail: str
+    billable: bool = False
+    retry_after_s: float | None = None
+
+
+# Servers share no error codes, so their wording decides. The first match wins.
+_WORDING = {
+    Kind.KEY: r"api.key.(not.valid|invalid|expired)|(invalid|incorrect).api.key",
+    Kind.CREDIT: r"credit balance is too low",
+    Kind.OVERFLOW: r"context.(length|window|size|limit)|maximum (model|prompt) length"
+    r"|too many (input )?tokens|(prompt|input) (is )?too long"
+    r"|input token count.*exceeds|tokens \+ .?max_new_tokens"
+    r"|'max_(completion_)?tokens' is too large.*input tokens",
+    Kind.NOT_FOUND: r"model.not.found|(unknown|invalid|no such) model|not a valid model|model not exist"
+    r"|model \S+ (does not exist|(is |was )?not found)",
+    Kind.LIMIT_NAME: r"use .?max_completion_tokens",
+    Kind.SCHEMA: r"schema|response.?format|output.(config|format)|grammar|structured.output|json.mode|guided",
+    Kind.TEMPERATURE: r"temperature",
+}
+_GATEWAY_GAVE_UP = (502, 504, 524)  # the model behind it may have finished, and billed
+
+
+def fault_in(status: int, headers: Mapping[str, str], text: str) -> Fault | None:
+    """The fault that a response reports, by its status or, despite a 200, by its body."""
+    body = _parsed(text)
+    error = _field(body, "error") or _field(_first(_field(body, "choices")), "error")
+    if status < 300 and not error:
+        if isinstance(body, dict):
+            return None
+        return Fault(Kind.TRANSIENT, f"HTTP {status}, but not a JSON object: {text}", billable=True)
+    code = _field(error, "code")
+    meant = code if status < 300 and isinstance(code, int) and code >= 400 else status
+    message = _message(error or body) or text
+    return Fault(
+        _kind(meant, f"{message} {code} {_field(error, 'type')}"),
+        f"HTTP {status}: {message}",
+        billable=status < 300 or status in _GATEWAY_GAVE_UP,
+        retry_after_s=_retry_after_s(headers, text),
+    )
+
+
+def _kind(status: int, wording: str) -> Kind:
+    if status in (401, 403):
+        return Kind.KEY
+    if status == 402 or "insufficient_quota" in wording:
+        return Kind.CREDIT
+    if status == 404:
+        return Kind.NOT_FOUND
+    if status == 413:
+        return Kind.OVERFLOW
+    if status in (408, 409, 425, 429) or status > 501:
+        return Kind.TRANSIENT
+    # Local servers answer a request that they cannot serve with 500, and gateways with 200.
+    for kind, pattern in _WORDING.items():
+        if re.search(pattern, wording, re.IGNORECASE):
+            return kind
+    return Kind.REJECTED if 300 <= status < 500 else Kind.TRANSIENT
+
+
+def _message(error: Json) -> str:
+    if isinstance(error, str):
+        return error
+    upstream = _field(_field(error, "metadata"), "raw")  # OpenRouter's own message says only that one failed
+    return " ".join(part for part in (_field(error, "message"), upstream) if isinstance(part, str))
+
+
+def _retry_after_s(headers: Mapping[str, str], text: str) -> float | None:
+    number = r"\d{1,12}(?:\.\d+)?"
+    if re.fullmatch(number, milliseconds := headers.get("retry-after-ms", "")):
+        return float(milliseconds) / 1000
+    if re.fullmatch(number, header := headers.get("retry-after", "")):
+        return float(header)
+    if date := parsedate_tz(header):
+        try:
+            return max(mktime_tz(date) - time.time(), 0.0)
+        except (ValueError, OverflowError):
+            return None
+    in_body = re.search(rf'"retryDelay":\s*"({number})s"', text)  # Gemini sends no header
+    return float(in_body[1]) if in_body else None
+
+
+def _parsed(text: str) -> Json:
+    try:
+        value: Json = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    # Gemini's chat-completions route wraps an error in a list.
+    return _first(value) if _field(_first(value), "error") else value
+
+
+def _field(value: Json, name: str) -> Json:
+    return value.get(name) if isinstance(value, Mapping) else None
+
+
+def _first(value: Json) -> Json:
+    return value[0] if isinstance(value, list) and value else None

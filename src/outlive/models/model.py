@@ -1,0 +1,24 @@
+"""All that the rest of Outlive knows of a model."""
+
+from typing import Protocol
+
+from outlive.core.reply import Reply
+from outlive.models.prices import Price
+from outlive.models.prompt import Prompt
+
+__all__ = ["Model", "Price"]
+
+
+class Model(Protocol):
+    """Shared by all episodes of a run, which may call it concurrently from one event loop."""
+
+    max_tokens: int
+
+    @property
+    def price(self) -> Price | None:
+        """None when it is unknown."""
+
+    async def complete(self, prompt: Prompt) -> Reply:
+        """One reply, after every retry that might help. Raises `ProviderError` or `BudgetError`."""
+
+    async def aclose(self) -> None: ...

@@ -1,0 +1,109 @@
+"""What tokens cost: list prices from genai-prices' bundled data, and the user's own."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from outlive.core.errors import InputError
+from outlive.core.reply import Tokens
+from outlive.models.endpoint import Endpoint
+from outlive.models.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelPrice
+
+SET_PRICE = "--set model.price_input=USD --set model.price_output=USD (per million tokens)"
+
+
+@dataclass(frozen=True)
+class Price:
+    """USD per million tokens. A prompt longer than a tier's threshold is billed wholly at that tier."""
+
+    input: float
+    cached: float
+    output: float
+    cache_write: float
+    tiers: "tuple[tuple[int, Price], ...]" = ()
+
+    def cost(self, tokens: Tokens, cache_writes: int = 0) -> float:
+        """`cache_writes` counts the prompt tokens that were stored in the cache, at a premium."""
+        rates = self._tiers_within(tokens.input)[-1]
+        plain = max(tokens.input - tokens.cached - cache_writes, 0)
+        prompt = plain * rates.input + tokens.cached * rates.cached + cache_writes * rates.cache_write
+        return (prompt + tokens.output * rates.output) / 1e6
+
+    def ceiling(self, most: Tokens) -> float:
+        """The most that a request of at most these tokens can cost, whatever the cache does."""
+        return max(
+            (most.input * max(rates.input, rates.cached, rates.cache_write) + most.output * rates.output)
+            / 1e6
+            for rates in self._tiers_within(most.input)
+        )
+
+    def _tiers_within(self, prompt_tokens: int) -> "list[Price]":
+        return [self, *(rates for threshold, rates in self.tiers if prompt_tokens > threshold)]
+
+
+FREE = Price(0.0, 0.0, 0.0, 0.0)
+
+
+def price_of(endpoint: Endpoint, settings: ModelSettings) -> Price | None:
+    """The list price with the user's rates laid over it, or None when it is unknown."""
+    if endpoint.provider.local or None not in (settings.price_input, settings.price_output):
+        return _overlaid(FREE, settings)
+    if listed := _listed(endpoint):
+        return _overlaid(listed, settings)
+    if has_own_price(settings):
+        raise InputError(f"{endpoint.spec} has no list price to fill in the rest. Give both: {SET_PRICE}.")
+    return None
+
+
+def has_own_price(settings: ModelSettings) -> bool:
+    return (settings.price_input, settings.price_cached, settings.price_output) != (None, None, None)
+
+
+def _overlaid(price: Price, settings: ModelSettings) -> Price:
+    if (rate := settings.price_input) is not None:
+        price = replace(price, input=rate, cached=rate, cache_write=rate)
+    if settings.price_cached is not None:
+        price = replace(price, cached=settings.price_cached)
+    if settings.price_output is not None:
+        price = replace(price, output=settings.price_output)
+    return replace(price, tiers=tuple((start, _overlaid(rates, settings)) for start, rates in price.tiers))
+
+
+def _listed(endpoint: Endpoint) -> Price | None:
+    from genai_prices import Usage, calc_price
+
+    try:
+        if endpoint.is_third_party:
+            # Open weights cost something else at every host, so only that host's own list will do.
+            found = calc_price(Usage(), endpoint.model, provider_api_url=endpoint.url)
+        else:
+            found = calc_price(Usage(), endpoint.model, provider_id=endpoint.provider.name)
+    except LookupError:
+        return None
+    return _from_list(found.model_price)
+
+
+def _from_list(listed: "ModelPrice") -> Price | None:
+    from genai_prices.types import ModelPrice, TieredPrices
+
+    if listed == ModelPrice():
+        return FREE
+    plain, output = listed.input_mtok, listed.output_mtok
+    if plain is None or output is None or listed.requests_kcount or listed.output_reasoning_mtok:
+        return None  # billed by something that `Tokens` does not count
+    cached = plain if listed.cache_read_mtok is None else listed.cache_read_mtok
+    rates = (plain, cached, output, listed.cache_write_mtok or plain)
+
+    def above(threshold: int) -> Price:
+        at_tier = [
+            [rate.base, *(tier.price for tier in rate.tiers if tier.start <= threshold)][-1]
+            if isinstance(rate, TieredPrices)
+            else rate
+            for rate in rates
+        ]
+        return Price(float(at_tier[0]), float(at_tier[1]), float(at_tier[2]), float(at_tier[3]))
+
+    thresholds = {tier.start for rate in rates if isinstance(rate, TieredPrices) for tier in rate.tiers}
+    return replace(above(-1), tiers=tuple((start, above(start)) for start in sorted(thresholds)))

@@ -1,0 +1,44 @@
+"""Opens the model that a `provider/model` spec names."""
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+
+from outlive.core.errors import InputError
+from outlive.models.backend import Backend
+from outlive.models.budget import Budget
+from outlive.models.catalogue import CATALOGUE
+from outlive.models.client import Client
+from outlive.models.endpoint import Endpoint, locate
+from outlive.models.model import Model
+from outlive.models.prices import SET_PRICE, has_own_price
+from outlive.models.settings import ModelSettings
+
+PROVIDERS: Mapping[str, str | None] = {
+    name: None if provider.local else provider.key_variables[0] for name, provider in CATALOGUE.items()
+}
+
+
+def open_model(spec: str, settings: ModelSettings, base_url: str | None, budget: Budget) -> Model:
+    """Check what can be checked offline, or raise `InputError`. Keys and SDKs wait for the first request."""
+    endpoint = locate(spec, base_url)
+    if endpoint.provider.name == "hf" and not all(map(find_spec, ("torch", "transformers", "llguidance"))):
+        raise InputError(f"{spec} needs the torch extra. In the checkout, run: pip install '.[torch]'")
+    model = Client(endpoint, lambda: _connect(endpoint, settings), settings, budget)
+    # The price list is slow to load, so it is read now only if it could be at odds with the flags.
+    if (budget.limit_usd is not None or has_own_price(settings)) and model.price is None:
+        raise InputError(f"A budget needs a price, and that of {spec} is unknown. Add {SET_PRICE}.")
+    return model
+
+
+def _connect(endpoint: Endpoint, settings: ModelSettings) -> Backend:
+    if endpoint.provider.name == "hf":
+        from outlive.models.hf import HuggingFaceBackend
+
+        return HuggingFaceBackend(endpoint.model)
+    if endpoint.provider.name == "ollama":
+        from outlive.models.ollama import OllamaBackend
+
+        return OllamaBackend(endpoint, settings)
+    from outlive.models.hosted import HostedBackend
+
+    return HostedBackend(endpoint, settings)

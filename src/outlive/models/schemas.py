@@ -1,0 +1,116 @@
+"""The action schema in the dialects that servers take, and replies back out of them."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from outlive.core.json import Json, JsonObject, compact
+
+_WRAPPER = "reply"
+_WRAPPER_OPENING = re.compile(rf'\s*\{{\s*"{_WRAPPER}"\s*:\s*(?=\{{)')
+# What every hosted provider takes. Bounds and patterns are in the prompt, and the Router checks them.
+_COMMON_KEYWORDS = ("type", "enum", "anyOf", "items", "properties", "required", "additionalProperties")
+_LONGEST_REPETITION = 1000
+_BEYOND_GRAMMARS = re.compile(r"\\[A-Za-z]|\(\?|[*+?}]\?|\d{4,}\}")
+
+
+def for_hosted(schema: JsonObject, *, all_required: bool) -> JsonObject:
+    """Wrapped in an object, as OpenAI takes no `anyOf` at the root. `unwrap` reads what it yields.
+
+    With `all_required`, which OpenAI's strict mode demands, null stands for a parameter left out.
+    """
+    common = _rewritten(schema, lambda node: {key: node[key] for key in node if key in _COMMON_KEYWORDS})
+    wrapped = _closed({_WRAPPER: _merged(common)})
+    return _rewritten(wrapped, _with_all_required) if all_required else wrapped
+
+
+def unwrap(text: str) -> str:
+    """The plain action in a reply to `for_hosted`. Any other text is left as it is."""
+    opening = _WRAPPER_OPENING.match(text)
+    if not opening:
+        return text
+    try:
+        action: JsonObject = json.loads(text)[_WRAPPER]
+    except (ValueError, RecursionError):
+        return text[opening.end() :]  # cut off
+    if isinstance(action, Mapping) and isinstance(params := action.get("params"), Mapping):
+        action = {**action, "params": {name: value for name, value in params.items() if value is not None}}
+    return json.dumps(action)
+
+
+def for_ollama(schema: JsonObject) -> JsonObject:
+    """Without the patterns and long repetitions that Ollama's grammar compiler refuses or crashes on."""
+    return _rewritten(schema, lambda node: {key: node[key] for key in node if _compiles(key, node)})
+
+
+def _compiles(keyword: str, node: JsonObject) -> bool:
+    value = node[keyword]
+    if keyword == "pattern" and isinstance(value, str):
+        # Given both, Ollama obeys only the pattern, and the string may then never end.
+        is_anchored = value.startswith("^") and value.endswith("$")
+        return is_anchored and "maxLength" not in node and not _BEYOND_GRAMMARS.search(value)
+    if keyword in ("maxLength", "maxItems") and isinstance(value, int):
+        return value <= _LONGEST_REPETITION
+    return True
+
+
+def _merged(schema: JsonObject) -> JsonObject:
+    """One alternative for all verbs with the same parameters, to stay under limits on a schema's size."""
+    forms: dict[str, list[Json]] = {}
+    for alternative in _list(schema.get("anyOf")):
+        match alternative:
+            case {"properties": {"action": {"enum": [str(verb)]}, "params": params, **others}} if not others:
+                if params not in forms.setdefault(verb, []):
+                    forms[verb].append(params)
+            case _:
+                return schema
+    alike: dict[str, list[str]] = {}
+    for verb, shapes in forms.items():
+        alike.setdefault(compact(shapes), []).append(verb)
+    alternatives = [
+        _closed({"action": {"type": "string", "enum": verbs}, "params": _any_of(forms[verbs[0]])})
+        for verbs in alike.values()
+    ]
+    return {"anyOf": alternatives} if alternatives else schema
+
+
+def _with_all_required(node: JsonObject) -> JsonObject:
+    properties = node.get("properties")
+    if not isinstance(properties, Mapping):
+        return node
+    required = _list(node.get("required"))
+    return _closed({name: part if name in required else _nullable(part) for name, part in properties.items()})
+
+
+def _nullable(schema: Json) -> Json:
+    options = _list(schema.get("anyOf")) if isinstance(schema, Mapping) else ()
+    return {"anyOf": [*(options or [schema]), {"type": "null"}]}
+
+
+def _rewritten(schema: JsonObject, rewrite: Callable[[JsonObject], JsonObject]) -> JsonObject:
+    """`rewrite` applied to every subschema, innermost first."""
+
+    def visit(part: Json) -> Json:
+        return _rewritten(part, rewrite) if isinstance(part, Mapping) else part
+
+    node = dict(schema)
+    if isinstance(properties := node.get("properties"), Mapping):
+        node["properties"] = {name: visit(part) for name, part in properties.items()}
+    if "anyOf" in node:
+        node["anyOf"] = [visit(part) for part in _list(node["anyOf"])]
+    if "items" in node:
+        node["items"] = visit(node["items"])
+    return rewrite(node)
+
+
+def _closed(properties: JsonObject) -> JsonObject:
+    required = list(properties)
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+def _any_of(options: Sequence[Json]) -> Json:
+    return options[0] if len(options) == 1 else {"anyOf": options}
+
+
+def _list(value: Json) -> Sequence[Json]:
+    return value if isinstance(value, list | tuple) else ()
