@@ -1,0 +1,98 @@
+import asyncio
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pytest
+from pydantic import Field
+
+from outlive.core.reply import Reply
+from outlive.core.verb import Params, Verb, Verbs
+from outlive.models.budget import Budget
+from outlive.models.catalogue import CATALOGUE
+from outlive.models.model import Model
+from outlive.models.prompt import Prompt
+from outlive.models.providers import open_model
+from outlive.models.secrets import KEY_VARIABLES
+from outlive.models.settings import ModelSettings
+
+_SPECS = [
+    "openai/gpt-4o-mini",
+    "anthropic/claude-sonnet-4-6",
+    "google/gemini-3.5-flash",
+    "openrouter/openai/gpt-4o-mini",
+    "vllm/tiny",
+    "ollama/tiny",
+]
+
+
+class Asker:
+    """A model, called from synchronous tests on one event loop."""
+
+    def __init__(self, model: Model, runner: asyncio.Runner) -> None:
+        self.model = model
+        self.run = runner.run
+
+    def __call__(self, prompt: Prompt | None = None) -> Reply:
+        return self.run(self.model.complete(prompt or Prompt("Rules.", ("1: wait",), "A newt is near.")))
+
+
+@pytest.fixture(autouse=True)
+def _no_real_provider(monkeypatch: pytest.MonkeyPatch) -> None:
+    """No test sees the developer's own keys or servers."""
+    for variable in (*KEY_VARIABLES, *(provider.url_variable for provider in CATALOGUE.values())):
+        if variable:
+            monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture
+def key(monkeypatch: pytest.MonkeyPatch) -> str:
+    value = "test-key-0123456789"
+    for provider in CATALOGUE.values():
+        monkeypatch.setenv(provider.key_variables[0], value)
+    return value
+
+
+@pytest.fixture(params=_SPECS, ids=lambda spec: spec.partition("/")[0])
+def spec(request: pytest.FixtureRequest, key: str) -> str:
+    """Each remote provider, with its key set."""
+    return str(request.param)
+
+
+@pytest.fixture
+def connect() -> Iterator[Callable[..., Asker]]:
+    """`connect(spec, base_url, budget, **settings)` opens a model that does not wait between retries."""
+    models: list[Model] = []
+
+    def opened(spec: str, base_url: str | None, budget: Budget | None = None, **settings: Any) -> Asker:
+        chosen = ModelSettings(**{"retry_delay_s": 0, **settings})
+        models.append(open_model(spec, chosen, base_url, budget or Budget(None)))
+        return Asker(models[-1], runner)
+
+    with asyncio.Runner() as runner:
+        yield opened
+        for model in models:
+            runner.run(model.aclose())
+
+
+@pytest.fixture(scope="session")
+def verbs() -> Verbs:
+    class Travel(Params):
+        x: int | None = Field(default=None, ge=0, le=79)
+        y: int | None = Field(default=None, ge=0, le=20)
+        to: str | None = Field(default=None, pattern=r"^\w+$", max_length=12)
+
+    class Item(Params):
+        item: str = Field(pattern=r"^[a-zA-Z$#-]$")
+
+    class Search(Params):
+        turns: int = Field(default=1, ge=1, le=20)
+
+    return Verbs(
+        [
+            Verb("travel", "Walk to a place.", Travel, forms=(("x", "y"), ("to",))),
+            Verb("eat", "Eat an item.", Item),
+            Verb("drop", "Drop an item.", Item),
+            Verb("search", "Look for hidden doors.", Search),
+            Verb("wait", "Do nothing."),
+        ]
+    )

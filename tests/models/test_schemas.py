@@ -1,0 +1,142 @@
+"""Constrained output: what each server is asked for, and what happens when it refuses."""
+
+import json
+
+import pytest
+
+from outlive.core.errors import ProviderError
+from outlive.models.prompt import Prompt
+from outlive.models.schemas import for_ollama, unwrap
+from support.model_server import Error, ModelServer
+
+WAIT = '{"action": "wait", "params": {}}'
+
+
+@pytest.fixture
+def prompt(verbs):
+    return Prompt("Rules.", (), "Now.", verbs.schema)
+
+
+def nodes(schema):
+    yield schema
+    for child in [*schema.get("anyOf", []), *schema.get("properties", {}).values()]:
+        yield from nodes(child)
+
+
+@pytest.mark.parametrize("spec", ["vllm/tiny", "openai/tiny"])
+def test_a_self_hosted_server_gets_the_schema_as_it_is(spec, prompt, connect):
+    with ModelServer(WAIT) as server:
+        connect(spec, server.base_url)(prompt)
+    assert (server.requests[0].schema, server.requests[0].system) == (prompt.schema, "Rules.")
+
+
+@pytest.mark.parametrize("spec", ["openai/gpt-4o-mini", "openrouter/openai/gpt-4o-mini"])
+def test_openai_gets_a_schema_that_obeys_strict_mode(spec, prompt, connect, key):
+    with ModelServer('{"reply":{"action":"search","params":{"turns":null}}}') as server:
+        reply = connect(spec, server.base_url)(prompt)
+    (request,) = server.requests
+    assert request.body["response_format"]["json_schema"]["strict"] is True
+    assert request.schema["type"] == "object"
+    for node in nodes(request.schema):
+        if node.get("type") == "object":
+            assert (node["required"], node["additionalProperties"]) == (list(node["properties"]), False)
+    assert {"anyOf": [{"type": "integer"}, {"type": "null"}]} in nodes(request.schema)
+    assert reply.text == '{"action": "search", "params": {}}'
+
+
+@pytest.mark.parametrize(
+    "spec",
+    ["anthropic/claude-sonnet-4-6", "google/gemini-3.5-flash", "openrouter/anthropic/claude-sonnet-4.6"],
+)
+def test_claude_and_gemini_get_a_small_schema_without_bounds(spec, prompt, connect, key):
+    with ModelServer('{"reply": {"action": "eat", "params": {"item": "a"}}}') as server:
+        reply = connect(spec, server.base_url)(prompt)
+    schema = server.requests[0].schema
+    assert not {"minimum", "maximum", "pattern", "maxLength"} & {
+        key for node in nodes(schema) for key in node
+    }
+    alternatives = [choice["properties"] for choice in schema["properties"]["reply"]["anyOf"]]
+    assert [each["action"]["enum"] for each in alternatives] == [
+        ["travel"],
+        ["eat", "drop"],
+        ["search"],
+        ["wait"],
+    ]
+    assert [form["required"] for form in alternatives[0]["params"]["anyOf"]] == [["x", "y"], ["to"]]
+    assert {"type": "null"} not in nodes(schema)
+    assert (reply.text, reply.warnings) == ('{"action": "eat", "params": {"item": "a"}}', ())
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ({"pattern": "^[a-z$]$"}, ["pattern"]),
+        ({"pattern": r"^\d+$"}, []),
+        ({"pattern": "abc"}, []),
+        ({"pattern": "^[ -~]+$", "maxLength": 79}, ["maxLength"]),
+        ({"minLength": 1, "maxLength": 5000}, ["minLength"]),
+    ],
+)
+def test_ollama_is_spared_what_its_grammars_cannot_hold(given, kept):
+    schema = for_ollama({"anyOf": [{"properties": {"pattern": given}}]})
+    assert list(schema["anyOf"][0]["properties"]["pattern"]) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [(WAIT, WAIT), ('{"reply": "no"}', '{"reply": "no"}'), ('{"reply": {"action": "ea', '{"action": "ea')],
+)
+def test_unwrapping_spares_other_text_and_frees_a_cut_off_action(text, plain):
+    assert unwrap(text) == plain
+
+
+def test_constraints_can_be_switched_off(spec, prompt, connect):
+    with ModelServer(WAIT) as server:
+        connect(spec, server.base_url, constrained=False)(prompt)
+    assert server.requests[0].schema is None
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Error(400, "response_format is unavailable."),
+        Error(400, "Invalid argument."),
+        Error(500, "invalid JSON schema"),
+    ],
+    ids=["named", "unexplained", "as 500"],
+)
+def test_a_refused_schema_is_dropped_for_good_with_one_warning(spec, refusal, prompt, connect):
+    with ModelServer(lambda request: refusal if request.schema else WAIT) as server:
+        ask = connect(spec, server.base_url, max_retries=0)
+        first, second = ask(prompt), ask(prompt)
+    assert [bool(request.schema) for request in server.requests] == [True, False, False]
+    assert (first.text, second.text, second.warnings) == (WAIT, WAIT, ())
+    (warning,) = first.warnings
+    assert "refused schema-constrained output" in warning
+
+
+def test_a_claude_too_old_for_schemas_goes_on_without(prompt, connect, key):
+    with ModelServer(WAIT) as server:
+        reply = connect("anthropic/claude-3-haiku", server.base_url)(prompt)
+    assert [request.schema for request in server.requests] == [None]
+    assert "refused schema-constrained output" in reply.warnings[0]
+
+
+def test_a_rejection_with_another_cause_does_not_cost_the_schema(prompt, connect):
+    with ModelServer(Error(400, "No."), Error(400, "No."), WAIT, Error(400, "No."), WAIT) as server:
+        ask = connect("ollama/tiny", server.base_url)
+        for _ in range(2):
+            with pytest.raises(ProviderError, match="HTTP 400: No"):
+                ask(prompt)
+            assert not ask(prompt).warnings
+    assert [bool(request.schema) for request in server.requests] == [True, False, True, True, True]
+
+
+def test_a_schema_and_a_temperature_can_both_be_refused(prompt, connect):
+    def picky(request):
+        unwanted = [name for name in ("temperature", "response_format") if name in request.body]
+        return Error(422, body=json.dumps({"detail": f"Unknown field {unwanted[0]}"})) if unwanted else WAIT
+
+    with ModelServer(picky) as server:
+        reply = connect("openai/tiny", server.base_url, max_retries=0)(prompt)
+    assert (reply.text, len(reply.warnings), len(server.requests)) == (WAIT, 2, 3)
