@@ -58,8 +58,7 @@ def test_town_rules(text, true_of, false_of):
 @pytest.mark.parametrize(
     "text",
     [
-        "vitals.hp < 0.4 * vitals.max_hp"
-        " and any(e.attitude == 'hostile' and e.distance <= 3 for e in entities)",
+        "vitals.hp < 0.4 * vitals.max_hp and any(e.attitude == 'hostile' and e.distance <= 3 for e in entities)",
         "1 < vitals.hp <= 3 != 4",
         "vitals.hunger is None and vitals.hp is not None and vitals.blind is False",
         "'hp' in vitals and 'ack' in entities[-1].name and 5 not in position",
@@ -113,10 +112,7 @@ def test_names_are_the_facts_that_it_reads():
         ("hp is 3", "Use == for other values"),
         ("[1 for a.b in c]", "cannot be the variable"),
         ("[a async for a in b]", "not allowed"),
-        *(
-            (text, "not allowed")
-            for text in ("lambda: 1", "(a := 1)", "f'{a}'", "1 << 9", "~1", "b'a'", "1j")
-        ),
+        *((text, "not allowed") for text in ("lambda: 1", "(a := 1)", "f'{a}'", "1 << 9", "~1", "b'a'", "1j")),
         *((text, "not allowed") for text in ("{1: 2}", "{1}", "[*a]", "len(*a)", "...", "a[1:2, 3]")),
         ("1e999 > 0", "beyond the limit"),
         pytest.param("1" + " " * 2000, "longer than 2,000", id="long"),

@@ -37,9 +37,7 @@ def test_a_huge_line_is_not_echoed(read):
     assert len(caught.value.cause) < 200
 
 
-@pytest.mark.parametrize(
-    ("line", "fault"), [('"open', "Unterminated"), ('"a" "b"', "Extra data at column 5")]
-)
+@pytest.mark.parametrize(("line", "fault"), [('"open', "Unterminated"), ('"a" "b"', "Extra data at column 5")])
 def test_names_the_fault_in_a_broken_string(read, line, fault):
     with pytest.raises(FileError, match=f"line 1: .*{fault}"):
         read(line)

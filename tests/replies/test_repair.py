@@ -144,10 +144,7 @@ REPAIRED = {
         ("pray(force=true)", Action("pray", force=True)),
     ],
     "bare_verb": [
-        *(
-            (text, PRAY)
-            for text in ("pray", "Pray.", "`pray`", "__PRAY__!", "## Pray", "[pray]", "'pray'", '"pray"')
-        ),
+        *((text, PRAY) for text in ("pray", "Pray.", "`pray`", "__PRAY__!", "## Pray", "[pray]", "'pray'", '"pray"')),
         ("I am weak.\nAction: **pray**", PRAY),
         ("Action: pray\nReason: I am weak.", PRAY),
         ("I am weak. <action>pray</action>", PRAY),
@@ -181,14 +178,8 @@ REPAIRED = {
         (f"<answer>{SEARCH}</answer>", SEARCH),
     ],
     "key_synonym": [
-        *(
-            (f'{{"action": "search", "{key}": {{"turns": 2}}}}', SEARCH)
-            for key in ("parameters", "args", "input")
-        ),
-        *(
-            (f'{{"{key}": "search", "params": {{"turns": 2}}}}', SEARCH)
-            for key in ("tool", "verb", "toolName")
-        ),
+        *((f'{{"action": "search", "{key}": {{"turns": 2}}}}', SEARCH) for key in ("parameters", "args", "input")),
+        *((f'{{"{key}": "search", "params": {{"turns": 2}}}}', SEARCH) for key in ("tool", "verb", "toolName")),
     ],
     "extra_keys": [
         (json.dumps({"reasoning": f"Not {PRAY}.", **SEARCH.to_json(), "confidence": 0.9}), SEARCH),
@@ -336,9 +327,7 @@ def test_repairs(verbs, route, repair, text, meaning):
     assert route(read_exact(text, verbs)) is None
 
 
-@pytest.mark.parametrize(
-    ("cause", "text"), [(key, text) for key in REFUSED for text in REFUSED[key]], ids=brief
-)
+@pytest.mark.parametrize(("cause", "text"), [(key, text) for key in REFUSED for text in REFUSED[key]], ids=brief)
 def test_refusals(verbs, cause, text):
     reading = read(text, verbs)
     assert not reading.actions

@@ -76,9 +76,7 @@ VALUES = st.recursive(
 
 
 def actions_of(verb, **params):
-    return st.tuples(*params.values()).map(
-        lambda values: Action(verb, dict(zip(params, values, strict=True)))
-    )
+    return st.tuples(*params.values()).map(lambda values: Action(verb, dict(zip(params, values, strict=True))))
 
 
 ACTIONS = st.one_of(
@@ -106,12 +104,8 @@ SPELLINGS = st.sampled_from(
         lambda action: repr(action.to_json()),
         lambda action: json.dumps(action.to_json(), indent=2, ensure_ascii=False),
         lambda action: json.dumps({"Action": action.verb.upper(), "thought": str(action), **action.params}),
-        lambda action: json.dumps(
-            {"function": {"name": action.verb, "arguments": json.dumps(action.params)}}
-        ),
-        lambda action: (
-            f"{{action: {action.verb}, /* so */ args: {json.dumps(list(action.params.values()))}}}"
-        ),
+        lambda action: json.dumps({"function": {"name": action.verb, "arguments": json.dumps(action.params)}}),
+        lambda action: f"{{action: {action.verb}, /* so */ args: {json.dumps(list(action.params.values()))}}}",
         lambda action: f"Action: {action.verb}\nAction Input: {json.dumps(action.params)}",
     ]
 )
@@ -161,9 +155,7 @@ def test_a_cut_off_reply_is_never_another_action(verbs, route, plan, force, dump
 
 
 @pytest.mark.parametrize("read", READERS)
-@pytest.mark.parametrize(
-    "text", ["SECRET", '{"SECRET": 1}', "<ACTION:pray><SECRET:1>", '{"action": "SECRET" ?']
-)
+@pytest.mark.parametrize("text", ["SECRET", '{"SECRET": 1}', "<ACTION:pray><SECRET:1>", '{"action": "SECRET" ?'])
 def test_a_problem_does_not_quote_the_reply(verbs, read, text):
     assert "SECRET" not in read(f"{text} SECRET", verbs).problem
 

@@ -79,9 +79,7 @@ class Compiler:
             case ast.Compare():
                 return self._comparison(node, scope)
             case ast.IfExp():
-                test, then, otherwise = (
-                    self.term(part, scope) for part in (node.test, node.body, node.orelse)
-                )
+                test, then, otherwise = (self.term(part, scope) for part in (node.test, node.body, node.orelse))
                 return lambda run: then(run) if test(run) else otherwise(run)
             case ast.ListComp() | ast.GeneratorExp():
                 generate = self._comprehension(node, scope)

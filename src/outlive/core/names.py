@@ -7,9 +7,7 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` most resembles, if any does."""
     from rapidfuzz import fuzz, process
 
-    match = process.extractOne(
-        name[:100], list(known), scorer=fuzz.ratio, processor=str.lower, score_cutoff=65
-    )
+    match = process.extractOne(name[:100], list(known), scorer=fuzz.ratio, processor=str.lower, score_cutoff=65)
     return match[0] if match else None
 
 

@@ -145,9 +145,7 @@ def _action_schema(verb: Verb, shape: tuple[Parameter, ...]) -> JsonObject:
         for parameter in shape
     }
     params = _closed(properties, [parameter.name for parameter in shape if parameter.required])
-    return _closed(
-        {"action": {"type": "string", "enum": [verb.name]}, "params": params}, ["action", "params"]
-    )
+    return _closed({"action": {"type": "string", "enum": [verb.name]}, "params": params}, ["action", "params"])
 
 
 def _closed(properties: JsonObject, required: list[str]) -> JsonObject:

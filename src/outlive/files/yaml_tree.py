@@ -63,9 +63,7 @@ class Tree:
         if isinstance(event, events.ScalarEvent) and event.tag in (None, *_TEXT_TAGS):
             return event.value if event.style or event.tag else plain_scalar(event.value)
         if isinstance(event, events.ScalarEvent) or event.tag is not None:
-            raise YamlError(
-                "tags are not allowed. If this is text that starts with !, quote it.", _line(event)
-            )
+            raise YamlError("tags are not allowed. If this is text that starts with !, quote it.", _line(event))
         self.has_block |= not event.flow_style
         if isinstance(event, events.MappingStartEvent):
             return self._mapping(location)

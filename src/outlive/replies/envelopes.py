@@ -19,9 +19,7 @@ VERB_KEYS = (
     *("action", "actionname", "actiontype", "nextaction", "verb", "function", "functionname"),
     *("tool", "toolname", "name", "command", "type"),
 )
-PARAMS_KEYS = frozenset(
-    ("params", "parameters", "arguments", "args", "kwargs", "input", "actioninput", "toolinput")
-)
+PARAMS_KEYS = frozenset(("params", "parameters", "arguments", "args", "kwargs", "input", "actioninput", "toolinput"))
 REMARK_KEYS = frozenset(
     (
         *("reasoning", "reason", "thought", "thoughts", "thinking", "rationale", "explanation", "analysis"),
@@ -88,9 +86,7 @@ class Envelopes:
             else:
                 continue
             others = [other for other in fields if other != key]
-            if any(
-                other in kept or (fold(other) in _WRAPPERS and self.plan(fields[other])) for other in others
-            ):
+            if any(other in kept or (fold(other) in _WRAPPERS and self.plan(fields[other])) for other in others):
                 raise Unreadable(STRAY_PARAMETERS)
             return plan
         return ()
@@ -156,9 +152,7 @@ class Envelopes:
             raise Unreadable('"params" must be an object.')
         return params
 
-    def _action(
-        self, name: str, params: JsonObject | None, beside: JsonObject, arguments: list[Json]
-    ) -> Action:
+    def _action(self, name: str, params: JsonObject | None, beside: JsonObject, arguments: list[Json]) -> Action:
         name = self._spell(name, self.repairs)
         verb = self._verbs.get(name)
         merged, options = dict(params or {}), dict[str, Json]()
@@ -206,9 +200,7 @@ def _has_params(fields: JsonObject) -> bool:
 def _is_aside(key: str, value: Json) -> bool:
     """Whether a key is a remark or a tool call's bookkeeping, neither of which can change an action."""
     folded = fold(key)
-    return (
-        folded in REMARK_KEYS or folded in _PROTOCOL_KEYS or (folded == "type" and value in _PROTOCOL_TYPES)
-    )
+    return folded in REMARK_KEYS or folded in _PROTOCOL_KEYS or (folded == "type" and value in _PROTOCOL_TYPES)
 
 
 def _leaves_nothing_out(verb: Verb, params: JsonObject) -> bool:

@@ -37,9 +37,7 @@ def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return fields
 
 
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_object, parse_int=number, parse_float=number, parse_constant=number
-)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_int=number, parse_float=number, parse_constant=number)
 
 
 def _decode(text: str) -> Json:

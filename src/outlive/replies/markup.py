@@ -89,9 +89,7 @@ LINE_BEFORE = _compile(rf"^{_DECORATION}*+\Z")
 LINE_AFTER = _compile(rf"(?:{_DECORATION}|[.;!])*+(?:$|#|//|~~~|<[/|\uff5ce])")
 
 # These are applied to the prose that is left when all else is taken out.
-BARE_VERB = _compile(
-    rf"(?:{_DECORATION}|[\s#]|\[(?=\w++\]))*+([a-z](?:_?[a-z0-9])*)(?:{_DECORATION}|[\s.!\]])*+"
-)
+BARE_VERB = _compile(rf"(?:{_DECORATION}|[\s#]|\[(?=\w++\]))*+([a-z](?:_?[a-z0-9])*)(?:{_DECORATION}|[\s.!\]])*+")
 LABELLED_VERB = _compile(rf"{_LABEL}([a-z](?:_?[a-z0-9])*)(?:{_DECORATION}|[.!])*+$")
 REMARK = _compile(rf"\s*+(?:{_DECORATION}*+(?:{'|'.join(sorted(REMARK_KEYS))}){_DECORATION}*+:.*+\s*+)?")
 

@@ -80,9 +80,7 @@ def _the_one_plan(plans: list[Plan], verbs: Verbs, envelopes: Envelopes) -> Plan
 def _meaning(plan: Plan, verbs: Verbs) -> Json:
     """The plan with aliases resolved and defaults filled in, where it is valid."""
     normal = (verbs.normalise(action) if verbs.get(action.verb) else action for action in plan)
-    return [
-        (new if isinstance(new, Action) else old).to_json() for old, new in zip(plan, normal, strict=True)
-    ]
+    return [(new if isinstance(new, Action) else old).to_json() for old, new in zip(plan, normal, strict=True)]
 
 
 def _note_prose(prose: str, envelopes: Envelopes) -> None:

@@ -149,9 +149,7 @@ class Scanner:
         except Malformed:
             if markup.UNFINISHED_KEY.match(self._text, start):
                 raise Unreadable(CUT_OFF) from None
-            if parser.keyed and (
-                parser.at_end or markup.ACTION_KEY.search(self._text, start, parser.position)
-            ):
+            if parser.keyed and (parser.at_end or markup.ACTION_KEY.search(self._text, start, parser.position)):
                 raise
             if parser.keyed:
                 self._position = parser.position
@@ -184,9 +182,7 @@ class Scanner:
                 return plan
             if not value.keys() <= verb.parameters.keys():
                 raise Unreadable(SEVERAL)
-        elif (
-            not heading and (word := markup.WORD_BEFORE.match(before)) and self._envelopes.verb(word["name"])
-        ):
+        elif not heading and (word := markup.WORD_BEFORE.match(before)) and self._envelopes.verb(word["name"]):
             heading = word
         if not heading:
             return ()

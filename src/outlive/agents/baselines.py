@@ -1,0 +1,52 @@
+"""The floor for every score: doing nothing, and doing anything."""
+
+import random
+import string
+from collections.abc import Sequence
+
+from outlive.core.action import Action
+from outlive.core.agent import Seat
+from outlive.core.json import Json, JsonObject
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Outcome
+from outlive.core.reply import Reply
+
+
+class IdleAgent:
+    """Always plays the world's idle action."""
+
+    def __init__(self, seat: Seat) -> None:
+        self._reply = Reply(str(seat.rulebook.idle))
+
+    async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        return self._reply
+
+
+class RandomAgent:
+    """Picks evenly among the verbs, and then among their valid parameters."""
+
+    def __init__(self, seat: Seat) -> None:
+        self._verbs = tuple(seat.rulebook.verbs)
+        self._random = random.Random(f"{seat.seed}/{seat.actor}")
+
+    async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        verb = self._random.choice(self._verbs)
+        shape = self._random.choice(tuple(verb.shapes()))
+        params = {p.name: self._value(p.schema) for p in shape if p.required or self._random.random() < 0.5}
+        return Reply(str(Action(verb.name, params)))
+
+    def _value(self, schema: JsonObject) -> Json:
+        if isinstance(choices := schema.get("enum") or schema.get("examples"), Sequence):
+            return self._random.choice(choices)
+        low, high = schema.get("minimum"), schema.get("maximum")
+        low = low if isinstance(low, int | float) else 1
+        high = high if isinstance(high, int | float) else low + 9
+        match schema.get("type"):
+            case "integer":
+                return self._random.randint(int(low), int(high))
+            case "number":
+                return self._random.uniform(low, high)
+            case "boolean":
+                return self._random.random() < 0.5
+            case _:
+                return self._random.choice(string.ascii_letters)

@@ -1,0 +1,18 @@
+"""`provider/model`: a language model."""
+
+from outlive.agents.prompt import build_prompt
+from outlive.core.agent import Seat
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Outcome
+from outlive.core.reply import Reply
+from outlive.models.model import Model
+
+
+class ModelAgent:
+    """Keeps no state: the observation's history, which ends in the last outcome, is its memory."""
+
+    def __init__(self, model: Model, seat: Seat) -> None:
+        self._model, self._rulebook = model, seat.rulebook
+
+    async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        return await self._model.complete(build_prompt(self._rulebook, observation))

@@ -1,0 +1,33 @@
+"""What a model is told: constant rules, its notes, its history, and then the present."""
+
+from functools import cache
+from pathlib import Path
+
+from outlive.core.observation import Observation, State
+from outlive.core.rulebook import Rulebook
+from outlive.models.prompt import Prompt
+
+# Dropping old steps ten at a time leaves the prefix alone for nine requests in ten.
+_BLOCK_STEPS = 10
+
+
+@cache
+def _reply_format() -> str:
+    return Path(__file__).with_name("reply_format.md").read_text(encoding="utf-8")
+
+
+def instructions(rulebook: Rulebook) -> str:
+    return f"{rulebook.briefing}\n\nActions:\n{rulebook.verbs.help}\n\n{_reply_format()}Example: {rulebook.idle}"
+
+
+def notes_text(observation: Observation[State]) -> str:
+    return "\n".join(["Your notes:", *(f"- {note}" for note in observation.notes)]) if observation.notes else ""
+
+
+def build_prompt(rulebook: Rulebook, observation: Observation[State]) -> Prompt:
+    blocks = [notes_text(observation)]
+    if steps := observation.history:
+        first = (steps[-1].number // _BLOCK_STEPS - 1) * _BLOCK_STEPS
+        blocks += ["Your last actions, oldest first:", *(str(step) for step in steps if step.number >= first)]
+    current = f"\nNow:\n{observation.text}\n\nYour action:"
+    return Prompt(instructions(rulebook), tuple(filter(None, blocks)), current, rulebook.verbs.schema)

@@ -1,0 +1,1 @@
+"""Statistics, from the rows of journals alone. Internal."""

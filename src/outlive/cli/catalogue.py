@@ -1,0 +1,40 @@
+"""`outlive worlds`."""
+
+import json
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from outlive.cli.output import show
+from outlive.experiments import registry
+from outlive.experiments.settings import load_scenario, scenario_names
+from outlive.experiments.stage import Stage
+from outlive.models.settings import ModelSettings
+
+
+def list_worlds() -> None:
+    for name in registry.world_names():
+        show(f"{name:<10} {registry.world_kind(name).summary}")
+    show("\n`outlive worlds WORLD` shows its scenarios, agents, settings and verbs.")
+
+
+def describe_world(world: str) -> None:
+    stage = Stage.build(world, "all", {})
+    kind, name = stage.kind, world.partition(":")[0]
+    sections = {
+        "Scenarios": (f"{name}:{each}  {load_scenario(kind, each, {}).description}" for each in scenario_names(kind)),
+        "Agents": [", ".join(registry.scripted_agents(kind)), "provider/model, replies:FILE, py:module:name"],
+        "Guards": [", ".join(stage.guards)],
+        "Settings, for --set or a scenario file": _settings(stage.scenario, ""),
+        "Settings of a model, for --set": _settings(ModelSettings(), "model."),
+        "Verbs": stage.rulebook.verbs.help.splitlines(),
+    }
+    show(f"{name}: {kind.summary} Time is in {stage.rulebook.time_unit}.")
+    for title, lines in sections.items():
+        show("\n  ".join([f"\n{title}:", *lines]))
+
+
+def _settings(values: BaseModel, prefix: str) -> Iterator[str]:
+    for key, value in values.model_dump(mode="json", exclude={"description"}).items():
+        shown = value if isinstance(value, str) else json.dumps(value)
+        yield f"{f'{prefix}{key}={shown}':<26} {type(values).model_fields[key].description}"

@@ -1,0 +1,42 @@
+"""`outlive doctor`. It installs nothing and makes no request."""
+
+import importlib.util
+import os
+import platform
+import shutil
+from collections.abc import Iterator
+
+import outlive
+from outlive.cli.output import show
+from outlive.core.world import Finding
+from outlive.experiments import registry
+from outlive.models.providers import PROVIDERS
+
+
+def examine() -> int:
+    """The exit status: 1 if a world cannot run."""
+    findings = list(_findings())
+    for finding in findings:
+        mark = "ok" if finding.ok else "FAIL" if finding.required else "no"
+        show(f"{mark:<5}{finding.subject:<14}{finding.detail}")
+    broken = any(finding.required and not finding.ok for finding in findings)
+    show(
+        "\nFix what is marked FAIL."
+        if broken
+        else "\nReady. Lines marked no are optional. Try: outlive run nethack --watch"
+    )
+    return int(broken)
+
+
+def _findings() -> Iterator[Finding]:
+    yield Finding("Outlive", True, f"{outlive.__version__}, on Python {platform.python_version()}, {platform.system()}")
+    for name in registry.world_names():
+        yield from registry.world_kind(name).doctor()
+    for provider, variable in PROVIDERS.items():
+        if variable:
+            is_set = bool(os.environ.get(variable))
+            yield Finding(f"{provider}/", is_set, f"{variable} is {'set' if is_set else 'not set'}")
+    ollama = shutil.which("ollama") or ("OLLAMA_HOST is set" if os.environ.get("OLLAMA_HOST") else None)
+    yield Finding("ollama/", bool(ollama), ollama or "not on PATH; install Ollama, or give --base-url")
+    has_torch = all(map(importlib.util.find_spec, ("torch", "transformers", "llguidance")))
+    yield Finding("hf/", has_torch, "ready" if has_torch else "needs `pip install '.[torch]'` in the checkout")

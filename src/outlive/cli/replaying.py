@@ -1,0 +1,94 @@
+"""`outlive replay`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.live import Live
+
+from outlive.cli.output import show, tell
+from outlive.cli.scene import scene
+from outlive.cli.wording import action_words, outcome_words, result_words
+from outlive.core.errors import InputError
+from outlive.journal.reader import read_journal
+from outlive.journal.transcript import Decision, Transcript
+
+_FAR = 10**9
+_MOVES = {
+    **dict.fromkeys((" ", "\r", "n", "\x1b[C", "\x1bOC"), 1),
+    **dict.fromkeys(("p", "\x7f", "\x1b[D", "\x1bOD"), -1),
+    **dict.fromkeys(("\x1b[B", "\x1bOB", "\x1b[6~"), 20),
+    **dict.fromkeys(("\x1b[A", "\x1bOA", "\x1b[5~"), -20),
+    "g": -_FAR,
+    "G": _FAR,
+}
+_KEYS = "←/→ step, ↑/↓ jump, g start, G end, q quit"
+
+
+def replay(path: Path, at: int | None) -> None:
+    start, lines = read_journal(path)
+    transcript = Transcript()
+    decisions = [decision for line in lines if (decision := transcript.feed(line))]
+    title = f"{start.agent} in {start.world}, seed {start.seed}"
+    result = result_words(transcript.row, start.time_unit) if transcript.row else "unfinished: the journal has no end"
+    if at is not None:
+        _print_decision(path, decisions, at)
+        return
+    if decisions and sys.stdin.isatty() and sys.stdout.isatty():
+        _step_through(title, decisions, result)
+    else:
+        _print_all(decisions)
+    show(f"{title}: {result}")
+
+
+def verify_journal(path: Path) -> int:
+    from outlive.experiments.verify import verify
+
+    found = verify(path, tell)
+    if found.mismatch:
+        show(f"NOT verified. {found.mismatch}")
+        return 1
+    extent = "" if found.finished else ", as far as the unfinished journal goes"
+    show(f"Verified: {found.decisions:,} decisions re-executed with the same results{extent}. Digest {found.digest}")
+    return 0
+
+
+def _print_all(decisions: Sequence[Decision]) -> None:
+    for decision in decisions:
+        seen = decision.observation
+        for attempt in decision.attempts:
+            show(f"{seen.decision} (time {seen.time}) {action_words(attempt)} {outcome_words(attempt)}")
+    if decisions:
+        show(decisions[-1].frame.text if decisions[-1].frame else decisions[-1].observation.text)
+
+
+def _print_decision(path: Path, decisions: Sequence[Decision], number: int) -> None:
+    made = {decision.observation.decision: decision for decision in decisions if not decision.final}
+    if not (decision := made.get(number)):
+        raise InputError(f"{path} has no decision {number}; it has {len(made)}.")
+    show(decision.observation.text)
+    if reply := decision.reply:
+        show(f"\nReply: {reply.text}" + (f"\nRepairs: {', '.join(reply.repairs)}" if reply.repairs else ""))
+    for attempt in decision.attempts:
+        show(f"{action_words(attempt)} {outcome_words(attempt)}")
+
+
+def _step_through(title: str, decisions: Sequence[Decision], result: str) -> None:
+    console, index = Console(highlight=False), 0
+    with Live(console=console, screen=True, auto_refresh=False) as live:
+        while True:
+            now = decisions[index]
+            where = result if now.final else f"Before decision {now.observation.decision}"
+            live.update(
+                scene(console, title, decisions[max(0, index - 40) : index + 1], f"{where}. {_KEYS}"),
+                refresh=True,
+            )
+            try:
+                key = typer.getchar()
+            except EOFError:
+                return
+            if key in ("q", "\x1b"):
+                return
+            index = min(max(index + _MOVES.get(key, 0), 0), len(decisions) - 1)

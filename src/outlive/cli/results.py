@@ -1,0 +1,79 @@
+"""The results of a run, as a table or as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from outlive.analysis.groups import Group, group
+from outlive.cli.output import plain
+from outlive.cli.wording import dollars, number
+from outlive.core.json import JsonObject
+from outlive.journal.lines import EpisodeRow
+
+
+def results_json(rows: Sequence[EpisodeRow]) -> JsonObject:
+    return {
+        "episodes": [row.model_dump(mode="json") for row in rows],
+        "groups": list(map(asdict, group(rows))),
+    }
+
+
+def print_results(rows: Sequence[EpisodeRow], time_unit: str) -> None:
+    groups = group(rows)
+    figures = ("n", "progress", "hardfought", "decisions", "cost")
+    table = Table(
+        Column("agent", overflow="fold"),
+        *(Column(name, justify="right", no_wrap=True) for name in figures),
+        Column("endings", overflow="fold"),
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for summary in groups:
+        table.add_row(*(Text(plain(cell)) for cell in _cells(summary)))
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 200  # a pipe has no edge to fold at
+    console.print(table)
+    notes = [
+        f"{groups[0].world}, guards: {', '.join(groups[0].guards) or 'none'}.",
+        f"Progress is out of 100, ± one standard error. Hardfought is the geometric mean of {time_unit} survived.",
+        *filter(None, (_caveats(summary, rows) for summary in groups)),
+    ]
+    console.print(Text(plain("\n".join(notes)), "dim"), soft_wrap=True)
+
+
+def _cells(summary: Group) -> tuple[str, ...]:
+    error = summary.progress_standard_error
+    return (
+        summary.agent,
+        str(summary.n),
+        number(summary.mean_progress, 2) + ("" if error is None else f" ± {error:.2f}"),
+        number(summary.hardfought),
+        number(summary.mean_decisions),
+        dollars(summary.cost_usd),
+        ", ".join(f"{count} {ending}" for ending, count in summary.endings.items()),
+    )
+
+
+def _caveats(summary: Group, rows: Sequence[EpisodeRow]) -> str:
+    own = [row for row in rows if row.agent == summary.agent]
+    decisions = sum(row.decisions for row in own)
+    invalid = sum(count for row in own if isinstance(count := row.metrics.get("invalid_replies"), int))
+    caveats = []
+    if summary.scored < summary.n:
+        caveats.append(
+            f"{summary.n - summary.scored} of {summary.n} episodes were cut short, and are left out of the means"
+        )
+    if invalid:
+        caveats.append(f"{invalid:,} of {decisions:,} replies were invalid")
+    if summary.mean_harness_share and summary.mean_harness_share >= 0.005:
+        caveats.append(f"the harness chose {summary.mean_harness_share:.0%} of the actions")
+    if summary.tokens.input:
+        tokens = summary.tokens
+        caveats.append(f"{tokens.input:,} input tokens ({tokens.cached:,} cached) and {tokens.output:,} output")
+    return f"{summary.agent}: {'; '.join(caveats)}." if caveats else ""

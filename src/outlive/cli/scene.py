@@ -1,0 +1,89 @@
+"""The screen beside the decisions, for `--watch` and `replay`."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from rich.color import Color
+from rich.console import Console, Group, RenderableType
+from rich.panel import Panel
+from rich.style import Style as RichStyle
+from rich.table import Table
+from rich.text import Text
+
+from outlive.cli.output import plain
+from outlive.cli.wording import action_words, outcome_words
+from outlive.core.frame import Frame, Style
+from outlive.journal.transcript import Decision
+
+_STATUS_COLOURS = {"SUCCESS": "green", "FAILED": "yellow", "BLOCKED": "magenta", "INTERRUPTED": "red"}
+_MIN_LOG_WIDTH = 30
+
+
+def scene(console: Console, title: str, decisions: Sequence[Decision], footer: str) -> RenderableType:
+    """The last decision's screen, with the log beside it if there is room and below it if not."""
+    now = decisions[-1]
+    screen = frame_text(now.frame) if now.frame else Text(plain(now.observation.text))
+    lines = screen.plain.split("\n")
+    width, height = max(map(len, lines)) + 2, len(lines) + 2
+    log_width = console.width - width
+    if log_width < _MIN_LOG_WIDTH:
+        # In a window that only just holds the screen, its blank rows give way to the log.
+        rows = list(screen.split())
+        spare = max(0, len(rows) + 6 - console.height)
+        blank = [y for y, row in enumerate(rows) if not row.plain.strip()][::-1][:spare]
+        kept = [row for y, row in enumerate(rows) if y not in blank]
+        log = _log(console, decisions, console.width, max(1, console.height - len(kept) - 2))
+        return Group(Text(plain(title), "bold", no_wrap=True), *kept, log, Text(plain(footer), "dim", no_wrap=True))
+    columns = Table.grid()
+    columns.add_row(
+        Panel(screen, title=Text(plain(title)), width=width, padding=0),
+        Panel(
+            _log(console, decisions, log_width - 4, height - 2),
+            title="decisions",
+            width=log_width,
+            height=height,
+        ),
+    )
+    return Group(columns, Text(plain(footer), "dim"))
+
+
+def frame_text(frame: Frame) -> Text:
+    rows = (Text.assemble(*((plain(text), _rich(style)) for text, style in row.spans())) for row in frame.rows)
+    return Text("\n", no_wrap=True, overflow="crop").join(rows)
+
+
+def _log(console: Console, decisions: Sequence[Decision], width: int, height: int) -> Text:
+    lines: list[Text] = []
+    for decision in decisions[-height:]:
+        if (reply := decision.reply) and (reply.repairs or not all(attempt.action for attempt in decision.attempts)):
+            lines += Text(f"reply: {plain(' '.join(reply.text.split()))[:120]}", "dim").wrap(console, width)
+        for attempt in decision.attempts:
+            colour = _STATUS_COLOURS.get(attempt.outcome.status if attempt.outcome else "", "")
+            goal = f" GOAL:{decision.observation.query}" if decision.observation.query else ""
+            entry = Text.assemble(
+                (f"{decision.observation.decision} ", "dim"),
+                (plain(action_words(attempt)), "bold"),
+                (plain(goal), "cyan"),
+                (f" {plain(outcome_words(attempt))}", colour),
+            )
+            lines += entry.wrap(console, width)
+    return Text("\n").join(lines[-height:])
+
+
+@lru_cache(maxsize=1024)
+def _rich(style: Style) -> RichStyle:
+    def colour(value: int | str | None) -> Color | None:
+        return None if value is None else Color.from_ansi(value) if isinstance(value, int) else Color.parse(value)
+
+    # Bold black is how programs ask for dark grey, and many terminals would draw it as black on black.
+    foreground = 8 if style.fg == 0 and style.bold else style.fg
+    return RichStyle(
+        color=colour(foreground),
+        bgcolor=colour(style.bg),
+        bold=style.bold,
+        dim=style.faint,
+        italic=style.italic,
+        underline=style.underline,
+        strike=style.strikethrough,
+        reverse=style.inverse,
+    )

@@ -1,0 +1,1 @@
+"""The Router and the episode stepper, which name no world. Internal."""

@@ -1,0 +1,1 @@
+"""From what the user asked for to episodes that have run. Internal."""

@@ -1,0 +1,63 @@
+"""Worlds, agents and guards, found by name through entry points."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+
+from outlive.core.agent import Agent, Seat
+from outlive.core.errors import InputError
+from outlive.core.guard import Guard
+from outlive.core.names import unknown
+from outlive.core.scenario import Scenario
+from outlive.core.world import WorldKind
+
+# Guards act in this order, whatever order they were named in. Any others follow by name.
+_GUARD_ORDER = ("repair", "loop", "goals")
+
+
+@cache
+def _entries(group: str) -> Mapping[str, EntryPoint]:
+    return {entry.name: entry for entry in sorted(entry_points(group=f"outlive.{group}"), key=lambda e: e.name)}
+
+
+def world_names() -> list[str]:
+    return list(_entries("worlds"))
+
+
+def world_kind(name: str) -> WorldKind[Scenario]:
+    if name not in _entries("worlds"):
+        raise InputError(unknown("world", name, world_names()))
+    kind: WorldKind[Scenario] = _entries("worlds")[name].load()()
+    return kind
+
+
+def scripted_agents(kind: WorldKind[Scenario]) -> Mapping[str, Callable[[Seat], Agent]]:
+    return {**{name: entry.load() for name, entry in _entries("agents").items()}, **kind.agents}
+
+
+def guard_names() -> list[str]:
+    return list(dict.fromkeys([*_GUARD_ORDER, *_entries("guards")]))
+
+
+def choose_guards(spec: str) -> tuple[str, ...]:
+    """`all`, `none`, `loop,goals` or `all,-loop`. A list that starts by leaving one out starts from all."""
+    known, words = guard_names(), [word.strip().lower() for word in spec.split(",") if word.strip()]
+    if not words:
+        raise InputError("--guards is empty. Give all, none, or names such as repair,loop.")
+    chosen = set(known) if words[0].startswith("-") else set()
+    for word in words:
+        name = word.removeprefix("-")
+        if word in ("all", "none"):
+            chosen = set(known) if word == "all" else set()
+        elif name not in known:
+            raise InputError(f"--guards: {unknown('guard', name, [*known, 'all', 'none'])}")
+        else:
+            chosen = chosen | {name} if word == name else chosen - {name}
+    return tuple(name for name in known if name in chosen)
+
+
+def make_guards(names: Sequence[str]) -> list[Guard]:
+    for name in names:
+        if name not in _entries("guards"):
+            raise InputError(unknown("guard", name, guard_names()))
+    return [_entries("guards")[name].load()() for name in names]

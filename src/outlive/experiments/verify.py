@@ -1,0 +1,123 @@
+"""Re-executing a journal, to prove that its replies lead to what it records."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from outlive.core.errors import InputError
+from outlive.core.reply import Reply
+from outlive.core.world import Ending, Verdict
+from outlive.engine.episode import Episode
+from outlive.experiments.registry import world_kind
+from outlive.experiments.stage import Stage
+from outlive.journal.lines import (
+    EpisodeRow,
+    EpisodeSettings,
+    FinalLine,
+    Line,
+    ObservationLine,
+    ReplyLine,
+    StartLine,
+)
+from outlive.journal.reader import parse_line, read_journal
+from outlive.journal.writer import Journal
+
+# What the world did. Wording may improve from release to release, and is not compared.
+_COMPARED = {
+    "decision",
+    "actor",
+    "time",
+    "key",
+    "state",
+    "action",
+    "params",
+    "source",
+    "status",
+    "code",
+    "duration",
+}
+_COMPARED_AT_END = {"digest", "survived", "progress", "decisions", "ending", "cause"}
+_FROM_OUTSIDE = (Ending.BUDGET, Ending.STOPPED, Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR)
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`digest` is that of the re-execution, and `mismatch` describes the first difference."""
+
+    decisions: int
+    digest: str
+    finished: bool
+    mismatch: str | None
+
+
+def verify(path: Path, tell: Callable[[str], None]) -> Verification:
+    start, recorded = read_journal(path)
+    stage = _restage(path, start)
+    stage.kind.prepare(tell)
+    produced: deque[Line | None] = deque()
+    settings = EpisodeSettings.model_validate(start.model_dump())
+    episode = stage.begin(settings, Journal(None, lambda line: produced.append(parse_line(line))))
+    mismatch, finished = None, False
+    try:
+        _check_world(path, start, produced.popleft(), episode)
+        for line in recorded:
+            finished |= isinstance(line, EpisodeRow)
+            if mismatch := _follow(episode, line, produced):
+                break
+    finally:
+        row = episode.end(Verdict(Ending.STOPPED))
+    return Verification(row.decisions, row.digest, finished, mismatch)
+
+
+def _restage(path: Path, start: StartLine) -> Stage:
+    if not start.repeatable:
+        raise InputError(f"{path} cannot be re-executed: its world was not seeded, or did not start.")
+    kind = world_kind(start.world.partition(":")[0])
+    try:
+        return Stage(start.world, kind, kind.scenario_type.model_validate(start.scenario), start.guards)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{path}, line 1: the setting {fault['loc'][0]} is not valid here: {fault['msg']}.") from None
+
+
+def _check_world(path: Path, start: StartLine, ours: Line | None, episode: Episode) -> None:
+    if not isinstance(ours, StartLine) or not ours.repeatable:
+        cause = episode.row.cause if episode.row else "games cannot be seeded on this machine (see `outlive doctor`)"
+        raise InputError(f"{path} cannot be re-executed: {cause}.")
+    if ours.world_version != start.world_version:
+        raise InputError(
+            f"{path} is from version {start.world_version} of its world, and this is version {ours.world_version}. "
+            "It can be replayed, but not verified."
+        )
+
+
+def _follow(episode: Episode, line: Line, produced: deque[Line | None]) -> str | None:
+    """Bring the re-execution up to a recorded line, and say how the two differ."""
+    if isinstance(line, ReplyLine) and any(shown.actor == line.actor for shown in episode.pending()):
+        episode.submit(line.actor, Reply(line.text, failure=line.failure))
+    if isinstance(line, FinalLine):
+        return None  # the digest at the end covers it
+    if isinstance(line, EpisodeRow):
+        verdict = Verdict(line.ending, line.cause) if line.ending in _FROM_OUTSIDE else Verdict(Ending.UNFINISHED)
+        return _difference("the end", line, episode.end(verdict), _COMPARED_AT_END)
+    where = "the start" if isinstance(line, StartLine) else f"decision {line.decision}"
+    ours = produced.popleft() if produced else None
+    if ours is None or type(ours) is not type(line):
+        ended = f", which ended as {episode.row.ending} ({episode.row.cause})" if episode.row else ""
+        kind = "an observation" if isinstance(line, ObservationLine) else "a line"
+        return f"At {where}, the journal has {kind} that the re-execution lacks{ended}."
+    return _difference(where, line, ours, _COMPARED)
+
+
+def _difference(where: str, theirs: Line, ours: Line, compared: set[str]) -> str | None:
+    recorded, found = (
+        theirs.model_dump(include=compared, mode="json"),
+        ours.model_dump(include=compared, mode="json"),
+    )
+    for name in sorted(recorded, key=lambda name: name == "state"):
+        if recorded[name] != found[name]:
+            return f"At {where}, {name} is {str(recorded[name])[:80]} in the journal and {str(found[name])[:80]} now."
+    return None

@@ -1,0 +1,1 @@
+"""Guards that work in every world. Internal."""

@@ -1,0 +1,58 @@
+"""The `loop` guard."""
+
+from dataclasses import replace
+from itertools import takewhile
+from typing import ClassVar
+
+from outlive.core.action import Action, Source
+from outlive.core.guard import Intent, Situation
+from outlive.core.json import compact
+from outlive.core.observation import Observation, State, Step
+from outlive.core.outcome import Code, Outcome, Status
+
+_WARN_AFTER, _REFUSE_AFTER, _IDLE_AFTER_REFUSALS = 2, 3, 2
+
+
+class LoopGuard:
+    """Warn of, refuse, and at last replace an action that keeps getting nowhere.
+
+    A repeated failure and a short cycle are one thing here: the same action, from the same place,
+    with no progress and no danger in between.
+    """
+
+    name: ClassVar[str] = "loop"
+
+    def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
+        steps = [step for step in _fruitless(situation) if step.source != Source.IDLE]
+        if not steps or (times := _times(steps, steps[0].position, steps[0].action)) < _WARN_AFTER:
+            return observation
+        warning = f"LOOP WARNING: {steps[0].action} has got you nowhere {times} times. Do something else."
+        return replace(observation, text=f"{observation.text}\n{warning}")
+
+    def check(self, intent: Intent, situation: Situation) -> Outcome | None:
+        steps = _fruitless(situation)
+        # Waiting is what a refusal would come to anyway. And after a wait, the obstacle may have gone.
+        if not steps or intent.action.verb == situation.rulebook.idle.verb or steps[0].source == Source.IDLE:
+            return None
+        if (times := _times(steps, compact(situation.state["position"]), str(intent.action))) < _REFUSE_AFTER:
+            return None
+        message = f"You have tried this {times} times from here with no progress. Choose another action."
+        return Outcome.blocked(Code.LOOP_DETECTED, message)
+
+    def recover(self, action: Action, outcome: Outcome, situation: Situation) -> Intent | None:
+        if outcome.code != Code.LOOP_DETECTED:
+            return None
+        refusals = sum(step.code == Code.LOOP_DETECTED for step in _fruitless(situation))
+        return Intent(situation.rulebook.idle, Source.IDLE) if refusals >= _IDLE_AFTER_REFUSALS else None
+
+
+def _fruitless(situation: Situation) -> list[Step]:
+    """The attempts since the last progress or danger, newest first. An invalid reply is not an attempt."""
+    quiet = takewhile(
+        lambda step: not step.progressed and step.status != Status.INTERRUPTED, reversed(situation.history)
+    )
+    return [step for step in quiet if step.code != Code.INVALID_SCHEMA]
+
+
+def _times(steps: list[Step], position: str, action: str) -> int:
+    return sum(step.action == action and step.position == position for step in steps)

@@ -1,0 +1,39 @@
+"""States and frames are stored as differences from the actor's last."""
+
+from outlive.core.frame import PLAIN, Frame, Row, Style
+from outlive.core.json import Json, JsonObject
+from outlive.journal.lines import FrameChange
+
+
+def state_change(before: JsonObject, now: JsonObject) -> JsonObject:
+    return {field: value for field, value in now.items() if field not in before or before[field] != value}
+
+
+def frame_change(before: Frame | None, now: Frame | None) -> Json:
+    if now is None:
+        return None
+    old = before.rows if before else ()
+    rows = {
+        str(y): [(text, _style_fields(style)) for text, style in row.spans()]
+        for y, row in enumerate(now.rows)
+        if y >= len(old) or row != old[y]
+    }
+    return {"rows": rows, "cursor": now.cursor}
+
+
+def apply_frame(before: Frame | None, change: FrameChange | None) -> Frame | None:
+    if change is None:
+        return None
+    rows = dict(enumerate(before.rows if before else ()))
+    for y, spans in change.rows.items():
+        styles: list[Style] = []
+        for text, fields in spans:
+            styles += [Style._make(map(fields.get, Style._fields, PLAIN))] * len(text)
+        rows[y] = Row("".join(text for text, _ in spans), tuple(styles))
+    return Frame(tuple(rows[y] for y in sorted(rows)), change.cursor)
+
+
+def _style_fields(style: Style) -> JsonObject:
+    if style == PLAIN:
+        return {}
+    return {name: value for name, value, usual in zip(Style._fields, style, PLAIN, strict=True) if value is not usual}

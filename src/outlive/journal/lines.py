@@ -1,0 +1,122 @@
+"""The lines of a journal, as readers see them. Unknown fields are passed over."""
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from outlive.core.reply import Tokens
+from outlive.core.world import Ending
+
+FORMAT = 1
+Number = int | float
+Span = tuple[str, dict[str, bool | int | str]]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class EpisodeSettings(Record):
+    """All that decides an episode. `scenario` is whole, so that re-executing needs no other file."""
+
+    world: str
+    agent: str
+    guards: tuple[str, ...]
+    seed: int
+    scenario: dict[str, JsonValue]
+    repeat: int = 1
+    model: dict[str, JsonValue] | None = None
+    base_url: str | None = None
+    budget_usd: float | None = None
+
+
+class StartLine(EpisodeSettings):
+    """`world_version` is None when the world failed to start."""
+
+    format: int
+    outlive_version: str
+    world_version: str | None
+    repeatable: bool
+    time_unit: str | None
+
+
+class DecisionLine(Record):
+    decision: int
+    actor: str
+
+
+class FrameChange(Record):
+    rows: dict[int, list[Span]]
+    cursor: tuple[int, int]
+
+
+class ObservationLine(DecisionLine):
+    time: Number
+    text: str
+    state: dict[str, JsonValue]
+    frame: FrameChange | None
+    key: str
+    query: str | None
+
+
+class FinalLine(ObservationLine):
+    """The world as the episode left it. No agent saw this."""
+
+
+class ReplyLine(DecisionLine):
+    text: str
+    repairs: tuple[str, ...]
+    tokens: Tokens
+    cost_usd: float | None
+    latency_s: float
+    failure: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class ActionLine(DecisionLine):
+    action: str
+    params: dict[str, JsonValue]
+    source: str
+
+
+class OutcomeLine(DecisionLine):
+    """A refusal has no action line before it, so `refused` holds the action, if it was a valid one."""
+
+    status: str
+    code: str
+    message: str
+    duration: Number
+    changes: dict[str, tuple[str, ...]]
+    alternatives: tuple[dict[str, JsonValue], ...]
+    refused_by: str | None
+    refused: dict[str, JsonValue] | None = None
+
+
+class EpisodeRow(Record):
+    """An episode's result: its `end` line, and its row in `--json`."""
+
+    world: str
+    agent: str
+    guards: tuple[str, ...]
+    seed: int
+    ending: Ending
+    cause: str | None
+    survived: Number
+    progress: float
+    decisions: int
+    harness_share: float
+    tokens: Tokens
+    cost_usd: float | None
+    journal: str | None
+    digest: str
+    metrics: dict[str, JsonValue]
+
+
+Line = StartLine | ObservationLine | ReplyLine | ActionLine | OutcomeLine | EpisodeRow
+LINE_TYPES: dict[str, type[Line]] = {
+    "start": StartLine,
+    "observation": ObservationLine,
+    "reply": ReplyLine,
+    "action": ActionLine,
+    "outcome": OutcomeLine,
+    "final": FinalLine,
+    "end": EpisodeRow,
+}

@@ -1,0 +1,57 @@
+"""Reading a journal, which may have been cut short or written by another release."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from outlive.files.errors import FileError
+from outlive.journal.lines import FORMAT, LINE_TYPES, Line, StartLine
+
+
+def parse_line(fields: Mapping[str, object]) -> Line | None:
+    """None for a type that this release does not know."""
+    line_type = LINE_TYPES.get(str(fields.get("type")))
+    return line_type.model_validate(fields) if line_type else None
+
+
+def read_journal(path: Path) -> tuple[StartLine, Iterator[Line]]:
+    """The start, and the rest as it is read. A torn last line is passed over; other damage is a `FileError`."""
+    lines = _lines(path)
+    start = next(lines, None)
+    if not isinstance(start, StartLine):
+        raise FileError(path, "not a journal: it does not begin with a whole start line.", 1)
+    return start, lines
+
+
+def _lines(path: Path) -> Iterator[Line]:
+    try:
+        with path.open("rb") as file:
+            for number, raw in enumerate(file, 1):
+                if raw.strip() and (line := _line(path, number, raw)):
+                    yield line
+    except OSError as error:
+        raise FileError(path, f"cannot be read: {error.strerror}.") from None
+
+
+def _line(path: Path, number: int, raw: bytes) -> Line | None:
+    try:
+        fields = json.loads(raw)
+    except (ValueError, RecursionError):
+        if not raw.endswith(b"\n"):
+            return None
+        fields = None
+    if not isinstance(fields, dict) or "type" not in fields:
+        what = "not a journal" if number == 1 else "damaged"
+        raise FileError(path, f"{what}: the line is not a JSON object with a type.", number)
+    if fields["type"] == "start" and isinstance(found := fields.get("format"), int) and found > FORMAT:
+        raise FileError(
+            path, f"the journal has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.", number
+        )
+    try:
+        return parse_line(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        raise FileError(path, f"damaged {fields['type']} line: {where}: {fault['msg']}.", number) from None

@@ -1,0 +1,74 @@
+"""Journal lines gathered into decisions, with each state and frame made whole again."""
+
+from dataclasses import dataclass, field
+
+from outlive.core.action import Action
+from outlive.core.frame import Frame
+from outlive.core.json import JsonObject
+from outlive.journal.differences import apply_frame
+from outlive.journal.lines import (
+    ActionLine,
+    EpisodeRow,
+    FinalLine,
+    Line,
+    ObservationLine,
+    OutcomeLine,
+    ReplyLine,
+)
+
+
+@dataclass
+class Attempt:
+    """`action` is None for an invalid reply. `outcome` is None while it runs, or if the run was killed."""
+
+    action: Action | None
+    source: str = "agent"
+    outcome: OutcomeLine | None = None
+
+
+@dataclass
+class Decision:
+    observation: ObservationLine
+    state: JsonObject
+    frame: Frame | None
+    reply: ReplyLine | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+
+    @property
+    def final(self) -> bool:
+        return isinstance(self.observation, FinalLine)
+
+
+class Transcript:
+    """Feed it lines, from a file or as they are written. It keeps only each actor's latest decision."""
+
+    def __init__(self) -> None:
+        self.row: EpisodeRow | None = None
+        self._latest: dict[str, Decision] = {}
+
+    def feed(self, line: Line) -> Decision | None:
+        """The decision that this line begins, if it does. Later lines fill it in."""
+        if isinstance(line, EpisodeRow):
+            self.row = line
+        elif isinstance(line, ObservationLine):
+            last = self._latest.get(line.actor)
+            state = {**(last.state if last else {}), **line.state}
+            self._latest[line.actor] = Decision(line, state, apply_frame(last.frame if last else None, line.frame))
+            return self._latest[line.actor]
+        elif isinstance(line, ReplyLine | ActionLine | OutcomeLine) and (decision := self._latest.get(line.actor)):
+            _fill(decision, line)
+        return None
+
+
+def _fill(decision: Decision, line: ReplyLine | ActionLine | OutcomeLine) -> None:
+    if isinstance(line, ReplyLine):
+        decision.reply = line
+    elif isinstance(line, ActionLine):
+        decision.attempts.append(Attempt(Action(line.action, line.params), line.source))
+    elif decision.attempts and not decision.attempts[-1].outcome:
+        decision.attempts[-1].outcome = line
+    else:
+        refused = line.refused or {}
+        params = refused.get("params")
+        action = Action(str(refused.get("action")), params) if isinstance(params, dict) else None
+        decision.attempts.append(Attempt(action, str(refused.get("source", "agent")), line))

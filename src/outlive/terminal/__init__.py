@@ -1,0 +1,1 @@
+"""The bridge to any program on a real pseudo-terminal. Internal."""

@@ -1,0 +1,31 @@
+"""NetHack's own outcome codes."""
+
+from enum import StrEnum
+
+
+class NetHackCode(StrEnum):
+    # News that ends an action early.
+    PROMPT = "PROMPT"
+    PAUSED = "PAUSED"
+    FOUND = "FOUND"
+    EXPLORED = "EXPLORED"
+    HUNGER = "HUNGER"
+    HOSTILE = "HOSTILE"
+    DAMAGED = "DAMAGED"
+    CONDITION = "CONDITION"
+    TELEPORTED = "TELEPORTED"
+    LEVEL_CHANGED = "LEVEL_CHANGED"
+    GAME_OVER = "GAME_OVER"
+    # Why an action failed.
+    NO_PATH = "NO_PATH"
+    PATH_BLOCKED = "PATH_BLOCKED"
+    DOOR_LOCKED = "DOOR_LOCKED"
+    NOT_ADJACENT = "NOT_ADJACENT"
+    NO_TARGET = "NO_TARGET"
+    NO_SUCH_ITEM = "NO_SUCH_ITEM"
+    NO_PROMPT = "NO_PROMPT"
+    BAD_ANSWER = "BAD_ANSWER"
+    NOTHING_TO_DO = "NOTHING_TO_DO"
+    GAME_REFUSED = "GAME_REFUSED"
+    # The world's rule.
+    UNSAFE_KEY = "UNSAFE_KEY"

@@ -1,0 +1,103 @@
+"""From the typed state to the text that a model reads."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from outlive.worlds.nethack.keyboard import HOW_TO_ANSWER
+from outlive.worlds.nethack.state import Entity, NetHackState
+
+_MAX_MESSAGES = 80
+_MAX_LISTED = 12
+_MAX_DOOR_DISTANCE = 2
+
+
+def describe(state: NetHackState, turn: int, around: Mapping[str, str]) -> str:
+    """`around` names what lies in each direction, which a model cannot reliably read off the map."""
+    return "\n".join(filter(None, _sections(state, turn, around)))
+
+
+def tally(messages: Sequence[str]) -> list[str]:
+    """Each message once, in order of its last appearance, with a count if it came again."""
+    counts = Counter(reversed(messages))
+    return [message if count == 1 else f"{message} (x{count})" for message, count in reversed(counts.items())]
+
+
+def _sections(state: NetHackState, turn: int, around: Mapping[str, str]) -> Iterator[str]:
+    vitals, here = state.vitals, state.underfoot
+    level = f"Xp level {vitals.xp_level}" if vitals.hit_dice is None else f"polymorphed (HD {vitals.hit_dice})"
+    flags = " ".join(filter(None, (vitals.hunger, vitals.encumbrance, *vitals.conditions)))
+    position = state.position
+    yield f"Turn {turn}, {position.level}. You are a {state.character} at ({position.x},{position.y})."
+    yield (
+        f"HP {vitals.hp}/{vitals.max_hp}, Pw {vitals.power}/{vitals.max_power}, AC {vitals.armor_class}, {level}, "
+        f"St {vitals.strength}, gold {vitals.gold}.{f' Status: {flags}.' if flags else ''}"
+    )
+    yield _messages(state.messages)
+    yield from _map(state.map)
+    engraving = [f'the words "{here.engraving}"'] if here.engraving else []
+    yield f"Under you: {'; '.join([here.terrain, *_bounded(here.items), *engraving])}"
+    yield _around(around)
+    yield from _entities(state.entities)
+    yield "" if state.unexplored else "No unexplored ground is in reach."
+    yield f"Inventory: {'; '.join(f'{item.letter} - {item.name}' for item in state.inventory) or 'nothing'}"
+    if prompt := state.prompt:
+        yield "\n".join([f"THE GAME ASKS: {prompt.text}", *prompt.lines])
+        yield f"Use answer: {HOW_TO_ANSWER[prompt.kind]}."
+
+
+def _messages(messages: Sequence[str]) -> str:
+    lines = tally(messages)
+    if len(lines) > _MAX_MESSAGES:
+        half = _MAX_MESSAGES // 2
+        lines = [*lines[:half], f"[{len(lines) - _MAX_MESSAGES} more lines]", *lines[-half:]]
+    return f"Messages: {' | '.join(lines)}" if lines else ""
+
+
+def _map(rows: Sequence[str]) -> Iterator[str]:
+    """Cropped to what is known, under a ruler that marks every tenth column."""
+    used = [y for y, row in enumerate(rows) if row]
+    if not used:
+        return
+    left = min(len(rows[y]) - len(rows[y].lstrip()) for y in used) // 10 * 10
+    right = max(len(rows[y]) for y in used)
+    yield "x= " + "".join(f"{x:<10}" for x in range(left, right, 10)).rstrip()
+    for y in range(used[0], used[-1] + 1):
+        yield f"{y:>2} {rows[y][left:]}".rstrip()
+
+
+def _around(around: Mapping[str, str]) -> str:
+    grouped: dict[str, list[str]] = {}
+    for direction, name in around.items():
+        grouped.setdefault(name, []).append(direction)
+    if len(grouped) == 1:
+        return f"Next to you: {next(iter(grouped))} on all sides"
+    return "Next to you: " + "; ".join(f"{name} {', '.join(ways)}" for name, ways in grouped.items())
+
+
+def _entities(entities: Sequence[Entity]) -> Iterator[str]:
+    def listing(title: str, chosen: list[Entity]) -> str:
+        return f"{title}: {'; '.join(_bounded([_entity(entity) for entity in chosen]))}" if chosen else ""
+
+    def of(kind: str) -> list[Entity]:
+        return [entity for entity in entities if entity.kind == kind]
+
+    yield listing("Monsters", of("monster"))
+    yield listing("Items", [e for e in of("item") if "boulder" not in e.name or e.distance <= _MAX_DOOR_DISTANCE])
+    features = [e for e in of("feature") if e.name != "open door" or e.distance <= _MAX_DOOR_DISTANCE]
+    yield listing("Features", sorted(features, key=lambda entity: "staircase" not in entity.name))
+    yield listing("Unknown symbols (safe to look at or walk round; skills do not step on them)", of("unknown"))
+
+
+def _entity(entity: Entity) -> str:
+    where = f"({entity.x},{entity.y})"
+    if entity.kind != "monster":
+        return f"{entity.name} {entity.symbol} {where}" if entity.kind == "unknown" else f"{entity.name} {where}"
+    ways = ((entity.dy, "south", "north"), (entity.dx, "east", "west"))
+    offset = " ".join(f"{abs(delta)} {more if delta > 0 else less}" for delta, more, less in ways if delta)
+    remarks = [offset, "adjacent" * (entity.distance == 1), "passive" * entity.passive]
+    return f"{entity.attitude} {entity.name} {entity.symbol} {where} {', '.join(filter(None, remarks))}".rstrip()
+
+
+def _bounded(names: Sequence[str]) -> list[str]:
+    more = len(names) - _MAX_LISTED
+    return [*names[:_MAX_LISTED], *([f"and {more} more"] if more > 0 else [])]

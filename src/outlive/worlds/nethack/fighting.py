@@ -1,0 +1,141 @@
+"""Melee, and getting away from it."""
+
+from outlive.core.action import Action
+from outlive.core.outcome import Outcome
+from outlive.worlds.nethack.codes import NetHackCode as Code
+from outlive.worlds.nethack.grid import AROUND, distance, key_to, label
+from outlive.worlds.nethack.hero import Hero
+from outlive.worlds.nethack.monsters import NEARBY, Monster
+from outlive.worlds.nethack.paths import Routes, path_to
+from outlive.worlds.nethack.walking import Walker, aimed, step
+from outlive.worlds.nethack.watch import Watch
+
+_MAX_CHASE_STEPS = 25
+_MAX_FLIGHT_STEPS = 15
+
+
+def strike(hero: Hero, at: int) -> list[str]:
+    return hero.press("F" + key_to(hero.at, at))
+
+
+def fight(hero: Hero, chosen: int | None) -> Outcome:
+    """With no square, takes on the nearest threat and then any other that stands next to the hero."""
+    watch = Watch(hero)
+    if hero.engulfed:
+        return _fight_free(hero, watch)
+    target = _nearest_in_reach(hero) if chosen is None else hero.monsters.shown.get(chosen)
+    if not target:
+        return _no_target(hero, chosen)
+    if target.attitude != "hostile":
+        message = f"The {target.name} is {target.attitude}. Only attack strikes such a creature."
+        return Outcome.failed(Code.NO_TARGET, message)
+    results: list[str] = []
+    while target:
+        result = _duel(hero, target, watch)
+        if isinstance(result, Outcome):
+            return Outcome(result.status, result.code, " ".join([*results, result.message]))
+        results.append(result)
+        target = next(iter(hero.monsters.threats(hero.at, within=1)), None) if chosen is None else None
+    return Outcome.success(" ".join(results))
+
+
+def _duel(hero: Hero, target: Monster, watch: Watch) -> Outcome | str:
+    """Words for how it ended, or the outcome that cut it short."""
+    walker, steps, waited = Walker(hero, lambda at: distance(at, target.at) == 1), 0, False
+    while hero.monsters.shown.get(target.at) is target:
+        gap, turn = distance(hero.at, target.at), hero.turn
+        if gap == 1:
+            said = " ".join(strike(hero, target.at))
+            if "You kill" in said or "You destroy" in said:
+                hero.effects.append(f"killed {target.name}")
+                stop = watch.alarm(fighting=True)
+                words = f"Killed the {target.name}."
+                return Outcome(stop.status, stop.code, f"{words} {stop.message}") if stop else words
+            if hero.turn == turn and ("You cannot" in said or "no way to attack" in said):
+                return Outcome.failed(Code.GAME_REFUSED, said)
+        elif hero.monsters.threats(hero.at, within=1):
+            return f"Left the {target.name}, as another hostile is next to you."
+        elif gap == 2 and not waited and not target.passive:
+            waited = True  # let it come, and strike first
+            hero.press("s")
+        elif (steps := steps + 1) > _MAX_CHASE_STEPS:
+            return Outcome.failed(Code.NO_PATH, f"The {target.name} keeps away from you.")
+        elif stop := walker.advance():
+            message = f"Cannot reach the {target.name} at {label(target.at)}. {stop.message}"
+            return Outcome.failed(stop.code, message)
+        if stop := watch.alarm(fighting=True):
+            return stop
+        if hero.engulfed:
+            return _fight_free(hero, watch)
+    return f"The {target.name} is no longer in view."
+
+
+def _fight_free(hero: Hero, watch: Watch) -> Outcome:
+    while hero.engulfed:
+        strike(hero, AROUND[hero.at][0])
+        if stop := watch.alarm(fighting=True):
+            return stop
+    return Outcome.success("You are no longer engulfed.")
+
+
+def _nearest_in_reach(hero: Hero) -> Monster | None:
+    threats = {monster.at: monster for monster in hero.monsters.threats(hero.at, within=80)}
+    path = path_to(hero, lambda at: any(near in threats for near in AROUND[at])) if threats else None
+    if path is None:
+        return None
+    return next(threats[near] for near in AROUND[path[0] if path else hero.at] if near in threats)
+
+
+def _no_target(hero: Hero, chosen: int | None) -> Outcome:
+    if chosen is not None:
+        return Outcome.failed(Code.NO_TARGET, f"No monster is at {label(chosen)}.")
+    if threats := hero.monsters.threats(hero.at, within=80):
+        return Outcome.failed(Code.NO_PATH, f"No known route leads to the {threats[0].name}.", Action("explore"))
+    if passive := [monster for monster in hero.monsters.shown.values() if monster.attitude == "hostile"]:
+        message = f"Only a passive monster is in view, the {passive[0].name}. To fight it, give its square."
+        return Outcome.failed(Code.NO_TARGET, message)
+    return Outcome.failed(Code.NO_TARGET, "No hostile monster is in view.")
+
+
+def attack(hero: Hero, at: int) -> Outcome | None:
+    if distance(hero.at, at) != 1:
+        message = f"{label(at)} is not next to you; you are at {label(hero.at)}."
+        return Outcome.failed(Code.NOT_ADJACENT, message, aimed("fight" if at in hero.monsters.shown else "move", at))
+    strike(hero, at)
+    return None
+
+
+def flee(hero: Hero) -> Outcome:
+    watch, steps = Watch(hero), 0
+    if not hero.monsters.threats(hero.at):
+        return Outcome.failed(Code.NO_TARGET, "No hostile monster is near.")
+    pursuers = hero.monsters.threats(hero.at)
+    while steps < _MAX_FLIGHT_STEPS and min(distance(m.at, hero.at) for m in pursuers) <= NEARBY:
+        start, to = hero.at, _step_away(hero, [monster.at for monster in pursuers])
+        said = "" if to is None else " ".join(step(hero, to))
+        if stop := watch.alarm(fighting=True):
+            return stop
+        if hero.at == start and "The door" not in said:
+            if steps:
+                break
+            return Outcome.failed(Code.PATH_BLOCKED, f"You cannot get further away. {said}".strip(), Action("fight"))
+        steps += 1
+        pursuers = hero.monsters.threats(hero.at) or pursuers
+    near = hero.monsters.threats(hero.at)
+    after = f"The {near[0].name} is {distance(near[0].at, hero.at)} away." if near else "No hostile is near."
+    return Outcome.success(f"Fled to {label(hero.at)}. {after}")
+
+
+def _step_away(hero: Hero, pursuers: list[int]) -> int | None:
+    """The first step towards the square, within a short run, that is furthest from all of them."""
+
+    def gap(at: int) -> int:
+        return min(distance(at, pursuer) for pursuer in pursuers)
+
+    routes, best = Routes(hero), hero.at
+    for at, cost in routes:
+        if cost > 9:  # also rules out any route through a monster or a trap
+            break
+        if gap(at) > gap(best) and gap(routes.path(at)[-1]) >= gap(hero.at):
+            best = at
+    return None if best == hero.at else routes.path(best)[-1]

@@ -1,0 +1,121 @@
+"""What a coloured character on the map stands for."""
+
+from enum import IntEnum, StrEnum
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from outlive.core.frame import Style
+
+
+class Colour(IntEnum):
+    """The terminal's colours, plus 8 when bold, which is also how NetHack numbers them."""
+
+    RED = 1
+    GREEN = 2
+    BROWN = 3
+    BLUE = 4
+    MAGENTA = 5
+    CYAN = 6
+    GRAY = 7
+    WHITE = 15
+
+
+class Terrain(StrEnum):
+    BLANK = "rock or unseen"
+    COVERED = "ground"  # seen only with something on it
+    FLOOR = "floor"
+    CORRIDOR = "corridor"
+    WALL = "wall"
+    OPEN_DOOR = "open door"
+    CLOSED_DOOR = "closed door"
+    STAIRS_UP = "staircase up"
+    STAIRS_DOWN = "staircase down"
+    ALTAR = "altar"
+    FOUNTAIN = "fountain"
+    THRONE = "throne"
+    GRAVE = "grave"
+    SINK = "sink"
+    TRAP = "trap"
+    WATER = "water"
+    LAVA = "lava"
+    ICE = "ice"
+    TREE = "tree"
+    BARS = "iron bars"
+    BRIDGE = "lowered drawbridge"
+    RAISED_BRIDGE = "raised drawbridge"
+    GAS = "poison cloud"
+
+
+class Glyph(NamedTuple):
+    """`marked` is reverse video: a pet, or a pile of items."""
+
+    kind: Literal["terrain", "item", "monster", "unknown"]
+    symbol: str
+    colour: int
+    marked: bool = False
+    terrain: Terrain = Terrain.COVERED
+
+
+BOULDER = "`"
+ITEM_CLASSES = {
+    ")": "weapon",
+    "[": "armor",
+    "%": "food",
+    "!": "potion",
+    "?": "scroll",
+    "+": "spellbook",
+    "/": "wand",
+    "=": "ring",
+    '"': "amulet",
+    "(": "tool",
+    "*": "gem or rock",
+    "$": "gold",
+    "0": "iron ball",
+    "_": "iron chain",
+    BOULDER: "boulder",
+}
+_MONSTER_SIGNS = "@&':;~]12345"
+_BY_COLOUR: dict[tuple[str, int], Terrain] = {
+    ("|", Colour.BROWN): Terrain.OPEN_DOOR,
+    ("-", Colour.BROWN): Terrain.OPEN_DOOR,
+    ("+", Colour.BROWN): Terrain.CLOSED_DOOR,  # or a spellbook: the level asks when it is not in a wall
+    ("|", Colour.WHITE): Terrain.GRAVE,
+    ("#", Colour.GREEN): Terrain.TREE,
+    ("#", Colour.CYAN): Terrain.BARS,
+    ("#", Colour.BROWN): Terrain.RAISED_BRIDGE,
+    ("#", Colour.GREEN + 8): Terrain.GAS,
+    (".", Colour.CYAN): Terrain.ICE,
+    (".", Colour.BROWN): Terrain.BRIDGE,
+    ("}", Colour.RED): Terrain.LAVA,
+    ('"', Colour.GRAY): Terrain.TRAP,
+    ("~", Colour.MAGENTA): Terrain.TRAP,
+}
+_BY_SYMBOL = {
+    " ": Terrain.BLANK,
+    ".": Terrain.FLOOR,
+    "#": Terrain.CORRIDOR,
+    "|": Terrain.WALL,
+    "-": Terrain.WALL,
+    "<": Terrain.STAIRS_UP,
+    ">": Terrain.STAIRS_DOWN,
+    "_": Terrain.ALTAR,
+    "{": Terrain.FOUNTAIN,
+    "\\": Terrain.THRONE,
+    "^": Terrain.TRAP,
+    "}": Terrain.WATER,
+}
+SYMBOLS = {terrain: symbol for symbol, terrain in _BY_SYMBOL.items()} | {Terrain.SINK: "#"}
+
+
+@lru_cache(maxsize=4096)
+def classify(symbol: str, style: Style) -> Glyph:
+    colour = (style.fg if isinstance(style.fg, int) else Colour.GRAY) | (8 if style.bold else 0)
+    terrain = _BY_COLOUR.get((symbol, colour)) or _BY_SYMBOL.get(symbol)
+    is_chain = symbol == "_" and colour == Colour.CYAN
+    if terrain and not is_chain and not (style.inverse and symbol in ITEM_CLASSES):
+        return Glyph("terrain", symbol, colour, terrain=terrain)
+    if symbol in ITEM_CLASSES:
+        return Glyph("item", symbol, colour, style.inverse)
+    if (symbol.isascii() and symbol.isalpha()) or symbol in _MONSTER_SIGNS:
+        return Glyph("monster", symbol, colour, style.inverse)
+    return Glyph("unknown", symbol, colour)

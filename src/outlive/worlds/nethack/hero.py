@@ -1,0 +1,149 @@
+"""The player's side of a game: presses keys, and keeps track of all that the screen has shown."""
+
+import re
+
+from outlive.core.frame import Frame
+from outlive.worlds.nethack import look
+from outlive.worlds.nethack.console import Console
+from outlive.worlds.nethack.glyphs import Terrain, classify
+from outlive.worlds.nethack.grid import AROUND, MAP_TOP, distance, inside, square, xy
+from outlive.worlds.nethack.level import Level
+from outlive.worlds.nethack.monsters import Monsters
+from outlive.worlds.nethack.state import Item, Prompt, Underfoot, Vitals
+
+# The inventory changes only with a message, and never with one of these, which are most of them.
+_HARMLESS = re.compile(
+    r"You (hit|miss|kill|destroy|hear|see here|swap places|stop)\b|The door (opens|resists)"
+    r"|(The [\w -]+|It) (just )?(bites|hits|misses|is killed|picks up|drops|eats)\b|It's (a wall|solid stone)"
+)
+
+
+class Hero:
+    def __init__(self, console: Console, last_turn: float) -> None:
+        self.console = console
+        self.last_turn = last_turn
+        """The episode's horizon, at which skills stop."""
+        self.messages = list(console.greeting)
+        self.effects: list[str] = []
+        """What the running action has achieved."""
+        self.notes: list[str] = []
+        self.frame = console.terminal.screen.snapshot()
+        self.level = Level(console.status.level)
+        self.at = self._cursor()
+        self.monsters = Monsters()
+        self.inventory: tuple[Item, ...] = ()
+        self.underfoot = Underfoot(Terrain.COVERED)
+        self.engulfed = False
+        self.teleports = 0
+        self.max_depth = self.max_xp_level = 1
+        self._levels = [self.level]
+        self._inventory_stale = True
+        self._hp_lost = 0
+        self._see(self.messages, may_run=False)
+
+    @property
+    def turn(self) -> int:
+        return self.console.status.turn
+
+    @property
+    def vitals(self) -> Vitals:
+        return self.console.status.vitals
+
+    @property
+    def prompt(self) -> Prompt | None:
+        return self.console.prompt
+
+    def asked(self, kind: str, words: str = "") -> bool:
+        prompt = self.console.prompt
+        return prompt is not None and prompt.kind == kind and words in prompt.text
+
+    def press(self, keys: str, *, may_run: bool = False) -> list[str]:
+        """`may_run` says that the keys could cover many squares, so that distance is no sign of a teleport."""
+        return self._see(self.console.press(keys), may_run, keep=True)
+
+    def cancel(self) -> list[str]:
+        return self._see(self.console.cancel(), may_run=False, keep=True)
+
+    def look_at(self, at: int) -> str:
+        return look.describe_square(self.console, self.at, at)
+
+    def take_stock(self, *, inventory: bool) -> None:
+        """Ask what only an observation needs: the inventory, what lies here, and the names of things."""
+        self._inventory_stale |= inventory
+        if self.console.ended or self.prompt:
+            return
+        if self._inventory_stale:
+            self.inventory, self._inventory_stale = look.read_inventory(self.console), False
+        if "Blind" in self.vitals.conditions or self.engulfed:
+            self.underfoot = Underfoot(self.level.terrain[self.at])
+            return
+        terrain, items, engraving = look.look_down(self.console)
+        if terrain:
+            self.level.set_terrain(self.at, terrain)
+        self.underfoot = Underfoot(self.level.terrain[self.at], items, engraving)
+        if "Hallu" not in self.vitals.conditions:
+            level = self.level
+            for at in sorted({*level.things, *level.find(Terrain.TRAP)} - {*level.names, *level.creatures, self.at}):
+                level.names[at] = self.look_at(at)
+
+    def uncover(self) -> None:
+        """Learn the ground under items and statues, which can hide the stairs."""
+        covered = self.level.find(Terrain.COVERED)
+        if not covered or self.engulfed or {"Hallu", "Stun", "Conf"} & set(self.vitals.conditions):
+            return
+        frame = look.bare_map(self.console)
+        for at in covered:
+            x, y = xy(at)
+            row = frame.rows[MAP_TOP + y]
+            glyph = classify(row.text[x], row.styles[x])
+            if glyph.kind == "terrain" and glyph.terrain is not Terrain.BLANK:
+                self.level.set_terrain(at, glyph.terrain)
+
+    def _see(self, messages: list[str], may_run: bool, keep: bool = False) -> list[str]:
+        if keep:
+            self.messages += messages
+        self._inventory_stale |= not all(map(_HARMLESS.match, messages))
+        self.max_depth = max(self.max_depth, self.vitals.depth)
+        self.max_xp_level = max(self.max_xp_level, self.vitals.xp_level)
+        self.frame = self.console.last_page if self.console.ended else self.console.terminal.screen.snapshot()
+        if self.console.ended or self.prompt or not self._cursor_on_map():
+            return messages  # the map may be covered, and the cursor is not on the hero
+        at = self._cursor()
+        if self.console.status.level != self.level.label:
+            self._change_level(self.frame)
+        elif distance(at, self.at) > 1 and not may_run:
+            self.teleports += 1
+        self.at = at
+        self.engulfed = self._inside_monster()
+        if not self.engulfed:
+            self._read_map(messages)
+        return messages
+
+    def _read_map(self, messages: list[str]) -> None:
+        level, conditions = self.level, self.vitals.conditions
+        level.read(self.frame, self.at, self.look_at)
+        if "Blind" not in conditions:
+            level.neared.update(AROUND[self.at])
+        for terrain in filter(None, map(look.terrain_named, messages)):
+            level.set_terrain(self.at, terrain)
+        doubt = self.console.hp_lost > self._hp_lost or any("angry" in message for message in messages)
+        self._hp_lost = self.console.hp_lost
+        self.monsters.follow(level, self.turn, None if "Hallu" in conditions else self.look_at, doubt=doubt)
+
+    def _change_level(self, frame: Frame) -> None:
+        label = self.console.status.level
+        known = next((level for level in self._levels if level.label == label and level.resembles(frame)), None)
+        self.level, self.monsters = known or Level(label), Monsters()
+        if not known:
+            self._levels.append(self.level)
+
+    def _cursor(self) -> int:
+        return square(self.frame.cursor[0], self.frame.cursor[1] - MAP_TOP)
+
+    def _cursor_on_map(self) -> bool:
+        return inside(self.frame.cursor[0], self.frame.cursor[1] - MAP_TOP)
+
+    def _inside_monster(self) -> bool:
+        x, y = self.frame.cursor
+        above, below = (self.frame.rows[row].text[max(0, x - 1) : x + 2] for row in (y - 1, y + 1))
+        return above == "/-\\" or below == "\\-/"

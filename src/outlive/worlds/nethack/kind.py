@@ -1,0 +1,62 @@
+"""The entry point of the world `nethack`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from outlive.core.action import Action
+from outlive.core.agent import Agent, Seat
+from outlive.core.rulebook import GoalRule, Rulebook
+from outlive.core.verb import Verbs
+from outlive.core.world import Finding, World
+from outlive.files.yaml import read_yaml
+from outlive.worlds.nethack.expert import Expert
+from outlive.worlds.nethack.install import Install, findings, install
+from outlive.worlds.nethack.scenario import NetHackScenario
+from outlive.worlds.nethack.verbs import SKILLS, STEPS
+
+_DATA = Path(__file__).parent / "data"
+
+
+class NetHackKind:
+    summary = "The unmodified NetHack 3.6, through a real terminal."
+    scenario_type = NetHackScenario
+    scenario_folder = Path(__file__).parent / "scenarios"
+
+    def __init__(self) -> None:
+        self._install: Install | None = None
+        self._rulebooks: dict[bool, Rulebook] = {}
+
+    @property
+    def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
+        return {"expert": Expert}
+
+    def rulebook(self, scenario: NetHackScenario) -> Rulebook:
+        if scenario.skills not in self._rulebooks:
+            self._rulebooks[scenario.skills] = _rulebook(skills=scenario.skills)
+        return self._rulebooks[scenario.skills]
+
+    def prepare(self, tell: Callable[[str], None]) -> None:
+        self._install = self._install or install(tell)
+
+    def start(self, scenario: NetHackScenario, seed: int, journal: Path | None) -> World:
+        # Pseudo-terminals are Unix's, and listing the worlds must work anywhere.
+        from outlive.worlds.nethack.world import NetHack
+
+        self._install = self._install or install(lambda _: None)
+        return NetHack(self._install, scenario, self.rulebook(scenario), seed, journal)
+
+    def doctor(self) -> Iterator[Finding]:
+        return findings()
+
+
+def _rulebook(*, skills: bool) -> Rulebook:
+    pages = ("briefing.md", "skills.md") if skills else ("briefing.md",)
+    return Rulebook(
+        briefing="".join((_DATA / page).read_text(encoding="utf-8") for page in pages).strip(),
+        verbs=Verbs(command.verb for command in ((*SKILLS, *STEPS) if skills else STEPS)),
+        idle=Action("search", {"turns": 1}),
+        time_unit="turns",
+        goals=TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(_DATA / "goals.yaml").data["goals"]),
+    )

@@ -1,0 +1,103 @@
+"""Questions put to the game itself. None takes game time, and the agent does not see their messages."""
+
+import re
+from collections.abc import Iterator
+
+from outlive.core.frame import Frame
+from outlive.worlds.nethack.console import ENTER, Console
+from outlive.worlds.nethack.glyphs import Terrain
+from outlive.worlds.nethack.grid import xy
+from outlive.worlds.nethack.state import Item
+
+_HOW_SEEN = re.compile(r" ?\[seen: .*\]?$")
+_MENU_ITEM = re.compile(r"([a-zA-Z$#]) [-+#] (.+)")
+_FEATURE = re.compile(r"There is an? (.+) here\.$")
+_FEATURES = {
+    "doorway": Terrain.FLOOR,
+    "broken door": Terrain.FLOOR,
+    "ladder up": Terrain.STAIRS_UP,
+    "ladder down": Terrain.STAIRS_DOWN,
+    "opulent throne": Terrain.THRONE,
+    **{str(terrain): terrain for terrain in Terrain},
+}
+
+
+def cursor_keys(start: int, goal: int) -> str:
+    """Moves the game's cursor when it asks for a square. A capital moves eight."""
+    (x, y), (goal_x, goal_y), keys = xy(start), xy(goal), ""
+    for step, back, forth in ((goal_x - x, "h", "l"), (goal_y - y, "k", "j")):
+        key = forth if step > 0 else back
+        keys += key.upper() * (abs(step) // 8) + key * (abs(step) % 8)
+    return keys
+
+
+def describe_square(console: Console, hero: int, at: int) -> str:
+    """The game's name for what a square shows, such as `peaceful gnome` or `statue of a newt`."""
+    text = " ".join(console.press(f";{cursor_keys(hero, at)}."))
+    if console.prompt:
+        console.cancel()
+    # The answer is "d   a dog or other canine (jackal) [seen: infravision]".
+    _, _, text = _HOW_SEEN.sub("", text).partition("  ")
+    _, bracket, name = text.partition(" (")
+    return name.removesuffix(")") if bracket else re.sub(r"^(an?|the) ", "", text.strip())
+
+
+def terrain_named(message: str) -> Terrain | None:
+    """The terrain in a message such as "There is a staircase down here."."""
+    if not (match := _FEATURE.match(message)):
+        return None
+    return Terrain.ALTAR if "altar" in match[1] else _FEATURES.get(match[1])
+
+
+def look_down(console: Console) -> tuple[Terrain | None, tuple[str, ...], str | None]:
+    """The terrain, if it is notable, the items, and the engraving. Takes a turn when blind."""
+    terrain, items, engraving, listing = None, list[str](), None, False
+    for message in console.press(":"):
+        if message.startswith("You read: "):
+            engraving = message.removeprefix("You read: ").removesuffix(".").strip('"')
+        elif message.startswith("You see here "):
+            items.append(message.removeprefix("You see here ").removesuffix("."))
+        elif named := terrain_named(message):
+            terrain = named
+        elif listing and not message.endswith((".", "!")):
+            items.append(message)
+        listing = listing or message.endswith("that are here:")
+    return terrain, tuple(items), engraving
+
+
+def menu_pages(console: Console) -> Iterator[tuple[str, ...]]:
+    """Each page of the open menu in turn, which is left open on its last."""
+    while console.prompt and console.prompt.kind == "menu":
+        page = (console.prompt.text, *console.prompt.lines)
+        yield page
+        if not (count := re.fullmatch(r"\((\d+) of (\d+)\)", page[-1])) or count[1] == count[2]:
+            return
+        console.press(">")
+
+
+def menu_items(page: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    return ((match[1], match[2]) for match in map(_MENU_ITEM.fullmatch, page) if match)
+
+
+def read_inventory(console: Console) -> tuple[Item, ...]:
+    console.press("i")
+    items, category = [], ""
+    for page in menu_pages(console):
+        for line in page:
+            if match := _MENU_ITEM.fullmatch(line):
+                items.append(Item(match[1], match[2], category))
+            elif not line.startswith("("):
+                category = line.lower()
+    if console.prompt:
+        console.cancel()
+    return tuple(items)
+
+
+def bare_map(console: Console) -> Frame:
+    """The level without its monsters, items and traps."""
+    console.press(f"#terrain{ENTER}")
+    if console.prompt and console.prompt.kind == "menu":
+        console.press("a")
+    frame = console.terminal.screen.snapshot()
+    console.cancel()
+    return frame

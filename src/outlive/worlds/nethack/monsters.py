@@ -1,0 +1,93 @@
+"""Who the monsters on the screen are. Each is asked about once, and then followed as it moves."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from outlive.files.yaml import read_yaml
+from outlive.worlds.nethack.glyphs import Glyph
+from outlive.worlds.nethack.grid import distance
+from outlive.worlds.nethack.level import Level, Look
+from outlive.worlds.nethack.state import Attitude
+
+NEARBY = 7
+"""Only a hostile this close interrupts a skill."""
+_MEMORY_TURNS = 20
+_UNSEEN = "unseen creature"
+
+
+@cache
+def _passive_names() -> frozenset[str]:
+    names = read_yaml(Path(__file__).parent / "data/monsters.yaml").data["passive"]
+    assert isinstance(names, list)
+    return frozenset(names)
+
+
+@dataclass(eq=False)
+class Monster:
+    at: int
+    glyph: Glyph
+    name: str
+    attitude: Attitude
+    seen_turn: int
+    announced: bool = False
+    """The agent has been told that it is nearby."""
+
+    @property
+    def passive(self) -> bool:
+        # An I only marks where something was last felt.
+        return self.name == _UNSEEN or self.name.partition(",")[0] in _passive_names()
+
+    @property
+    def threat(self) -> bool:
+        return self.attitude == "hostile" and not self.passive
+
+
+class Monsters:
+    def __init__(self) -> None:
+        self.shown: dict[int, Monster] = {}
+        self._recent: list[Monster] = []
+
+    def follow(self, level: Level, turn: int, look: Look | None, *, doubt: bool) -> None:
+        """`look` is None when the game's answers mean nothing. `doubt` asks again about the peaceful."""
+        before = set(self.shown.values())
+        free = [monster for monster in self._recent if turn - monster.seen_turn <= _MEMORY_TURNS]
+        # Those that have not moved go first, or a neighbour could take their identity.
+        order = sorted(level.creatures, key=lambda at: (at not in self.shown, at))
+        self.shown = {}
+        for at in order:
+            glyph = level.creatures[at]
+            near = [m for m in free if distance(m.at, at) <= 2 * (turn - m.seen_turn) + 2]
+            like = [m for m in near if m.glyph == glyph or (not look and m.glyph.marked == glyph.marked)]
+            known = min(like, key=lambda m: distance(m.at, at), default=None)
+            certain = known in before and len({(m.name, m.attitude) for m in like}) == 1
+            if not known or (look and (not certain or (doubt and known.attitude == "peaceful"))):
+                name, attitude = _identify(at, glyph, look)
+                if name.startswith(("statue", "a statue")):
+                    level.mark_statue(at, name)
+                    continue
+                same = (m for m in like if (m.name, m.attitude) == (name, attitude))
+                known = min(same, key=lambda m: distance(m.at, at), default=None)
+                known = known or Monster(at, glyph, name, attitude, turn)
+            if known in free:
+                free.remove(known)
+            known.at, known.seen_turn = at, turn
+            self.shown[at] = known
+        self._recent = [*self.shown.values(), *free]
+
+    def threats(self, hero: int, within: int = NEARBY) -> list[Monster]:
+        """Nearest first."""
+        near = (m for m in self.shown.values() if m.threat and distance(m.at, hero) <= within)
+        return sorted(near, key=lambda m: distance(m.at, hero))
+
+
+def _identify(at: int, glyph: Glyph, look: Look | None) -> tuple[str, Attitude]:
+    if glyph.symbol == "I":
+        return _UNSEEN, "hostile"
+    if not look:
+        return "hallucinated creature", "tame" if glyph.marked else "hostile"
+    name = look(at) or "creature"
+    if match := re.fullmatch(r"(.*?)\b(tame|peaceful) (.+)", name):
+        return match[1] + match[3], "tame" if match[2] == "tame" else "peaceful"
+    return name, "hostile"

@@ -1,0 +1,25 @@
+"""Progress on the scale of BALROG (Paglieri et al., 2024; MIT licence)."""
+
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from outlive.files.yaml import read_yaml
+
+
+class _Scale(BaseModel):
+    dungeon_level: tuple[float, ...]
+    experience_level: tuple[float, ...]
+
+
+@cache
+def _scale() -> _Scale:
+    return _Scale.model_validate(read_yaml(Path(__file__).parent / "data/progress.yaml").data)
+
+
+def progress(max_depth: int, max_xp_level: int, *, ascended: bool = False) -> float:
+    if ascended:
+        return 100.0
+    reached = ((_scale().dungeon_level, max_depth), (_scale().experience_level, max_xp_level))
+    return max(values[min(level, len(values)) - 1] for values, level in reached)

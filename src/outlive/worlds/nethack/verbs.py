@@ -1,0 +1,188 @@
+"""Each verb of NetHack: its parameters, its help, and the function that performs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
+
+from outlive.core.json import JsonObject
+from outlive.core.outcome import Outcome
+from outlive.core.verb import Params, Verb
+from outlive.worlds.nethack import exploring, fighting, keyboard, steps, waiting, walking
+from outlive.worlds.nethack.glyphs import Terrain
+from outlive.worlds.nethack.grid import HEIGHT, WIDTH, Compass, square
+from outlive.worlds.nethack.hero import Hero
+
+X = Annotated[int, Field(ge=0, le=WIDTH - 2, title="x")]
+Y = Annotated[int, Field(ge=0, le=HEIGHT - 1, title="y")]
+Letter = Annotated[
+    str, Field(pattern=r"^[a-zA-Z$#-]$", title="letter", description="one letter", examples=list("abcdefgh"))
+]
+Line = Annotated[
+    str,
+    Field(
+        min_length=1,
+        max_length=79,
+        pattern=r"^[ -~]+$",
+        title="text",
+        description="one line of plain ASCII",
+        examples=["y", "n", "a", "Elbereth"],
+    ),
+]
+Aim = Annotated[Literal[Compass, "up", "down", "self"], Field(title="direction")]
+
+
+class Square(Params):
+    x: X
+    y: Y
+
+    @property
+    def at(self) -> int:
+        return square(self.x, self.y)
+
+
+class OptionalSquare(Params):
+    x: X | None = None
+    y: Y | None = None
+
+    @property
+    def at(self) -> int | None:
+        return None if self.x is None or self.y is None else square(self.x, self.y)
+
+
+class Move(OptionalSquare):
+    direction: Annotated[Literal[Compass, "up", "down"], Field(title="direction")] | None = None
+
+
+class Neighbour(OptionalSquare):
+    direction: Annotated[Compass, Field(title="direction")] | None = None
+
+
+class Answer(OptionalSquare):
+    text: Line | None = None
+
+
+class Search(Params):
+    turns: int = Field(1, ge=1, le=100)
+
+
+class Rest(Params):
+    turns: int = Field(100, ge=1, le=300)
+
+
+class Pickup(Params):
+    name: Line | None = None
+
+
+class Held(Params):
+    item: Letter
+
+
+class OptionalHeld(Params):
+    item: Letter | None = None
+
+
+class Aimed(Held):
+    direction: Aim | None = None
+
+
+class Throw(Held):
+    direction: Aim
+
+
+class Cast(Params):
+    spell: Letter | None = None
+    direction: Aim | None = None
+
+
+class Engrave(Params):
+    text: Line
+    item: Letter | None = None
+
+
+class Note(Params):
+    text: str = Field(min_length=1, max_length=200, title="text")
+
+
+class Keys(Params):
+    text: str = Field(min_length=1, max_length=100, title="text")
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: Verb
+    perform: Callable[[Hero, JsonObject], Outcome | None]
+
+
+P = TypeVar("P", bound=Params)
+_XY, _DIRECTION_OR_XY, _XY_OR_NOTHING = ("x", "y"), (("direction",), ("x", "y")), ((), ("x", "y"))
+
+
+def _command(
+    name: str,
+    params: type[P],
+    perform: Callable[[Hero, P], Outcome | None],
+    description: str,
+    forms: tuple[tuple[str, ...], ...] = (),
+) -> Command:
+    aliases = ("drink",) if name == "quaff" else ()
+    verb = Verb(name, description, params, aliases, forms, read_only=name == "look")
+    return Command(verb, lambda hero, given: perform(hero, params.model_validate(given)))
+
+
+SKILLS = (
+    _command("explore", Params, lambda h, _: exploring.explore(h),
+             "Walk to unseen ground until there is news. Searches for hidden doors if no way down is known."),
+    _command("travel", Square, lambda h, p: walking.travel(h, p.at),
+             "Walk to a square, or next to it if it cannot be stood on."),
+    _command("descend", OptionalSquare, lambda h, p: walking.take_stairs(h, Terrain.STAIRS_DOWN, p.at),
+             "Walk to the nearest known staircase down, or the given one, and take it.", _XY_OR_NOTHING),
+    _command("ascend", OptionalSquare, lambda h, p: walking.take_stairs(h, Terrain.STAIRS_UP, p.at),
+             "The same, upwards.", _XY_OR_NOTHING),
+    _command("fight", OptionalSquare, lambda h, p: fighting.fight(h, p.at),
+             "Close with the nearest hostile, or the given one, and strike until it dies or you are badly hurt.",
+             _XY_OR_NOTHING),
+    _command("rest", Rest, lambda h, p: waiting.rest(h, p.turns), "Wait until healed, for at most this many turns."),
+    _command("flee", Params, lambda h, _: fighting.flee(h), "Run from nearby hostiles. Fast ones will keep up."),
+)  # fmt: skip
+STEPS = (
+    _command("move", Move, lambda h, p: steps.move(h, p.direction, p.at),
+             "One step in a direction, or towards a square. up and down take stairs that you stand on.",
+             _DIRECTION_OR_XY),
+    _command("attack", Square, lambda h, p: fighting.attack(h, p.at), "One blow at a square next to you."),
+    _command("search", Search, lambda h, p: waiting.search(h, p.turns),
+             "Wait here, looking for hidden doors and traps next to you."),
+    _command("pickup", Pickup, lambda h, p: steps.pickup(h, p.name),
+             "Pick up all that you stand on, or only what has this text in its name."),
+    _command("eat", OptionalHeld, lambda h, p: steps.consume(h, "e", p.item),
+             "Eat an item or, with none, the food that you stand on."),
+    _command("quaff", OptionalHeld, lambda h, p: steps.consume(h, "q", p.item),
+             "Drink a potion or, with none, from the fountain that you stand on."),
+    _command("wield", Held, lambda h, p: steps.use(h, "w", p.item), 'Wield a weapon; "-" is bare hands.'),
+    _command("wear", Held, lambda h, p: steps.use(h, "W", p.item), "Put on armor, a ring, an amulet or a blindfold."),
+    _command("remove", Held, lambda h, p: steps.use(h, "T", p.item), "Take off something that you wear."),
+    _command("drop", Held, lambda h, p: steps.use(h, "d", p.item), "Drop an item."),
+    _command("read", Held, lambda h, p: steps.use(h, "r", p.item), "Read a scroll or spellbook."),
+    _command("zap", Aimed, lambda h, p: steps.use(h, "z", p.item, p.direction), "Zap a wand."),
+    _command("cast", Cast, lambda h, p: steps.cast(h, p.spell, p.direction),
+             "Cast a spell or, with none, open the menu of your spells."),
+    _command("throw", Throw, lambda h, p: steps.use(h, "t", p.item, p.direction),
+             "Throw an item, or shoot it from the launcher that you wield."),
+    _command("apply", Aimed, lambda h, p: steps.use(h, "a", p.item, p.direction), "Use a tool, such as a key."),
+    _command("open", Neighbour, lambda h, p: steps.at_neighbour(h, "o", p.direction, p.at),
+             "Open a door next to you. Walking into it does the same.", _DIRECTION_OR_XY),
+    _command("kick", Neighbour, lambda h, p: steps.at_neighbour(h, steps.KICK, p.direction, p.at),
+             "Kick once at a square next to you. A locked door may take several kicks.", _DIRECTION_OR_XY),
+    _command("engrave", Engrave, lambda h, p: steps.engrave(h, p.text, p.item),
+             "Write on the floor with a finger, or with an item."),
+    _command("pray", Params, lambda h, _: steps.pray(h), "Pray to your god."),
+    _command("look", OptionalSquare, lambda h, p: steps.look_at(h, p.at),
+             "Ask what is on a square, or here. Takes no time.", _XY_OR_NOTHING),
+    _command("answer", Answer, lambda h, p: keyboard.answer(h, p.text, p.at),
+             'Answer the game\'s open question or menu; text "cancel" backs out.', (("text",), _XY)),
+    _command("note", Note, lambda h, p: steps.note(h, p.text),
+             f"Keep a note for later; your last {steps.MAX_NOTES} are shown each turn. Takes no time."),
+    _command("keys", Keys, lambda h, p: keyboard.type_keys(h, p.text),
+             'Raw NetHack keys for all else, such as "#enhance\\n" or "p". --More-- is dismissed for you.'),
+)  # fmt: skip

@@ -1,0 +1,213 @@
+"""NetHack as a `World`: one actor, whose actions end before `advance` returns."""
+
+import contextlib
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from outlive.core.action import Action
+from outlive.core.observation import Observation
+from outlive.core.outcome import Changes, Outcome, Status
+from outlive.core.rulebook import Rulebook
+from outlive.core.world import Due, Ended, Ending, Score, Verdict
+from outlive.terminal.bridge import TerminalTimeoutError
+from outlive.worlds.nethack.codes import NetHackCode as Code
+from outlive.worlds.nethack.console import ENTER, Console, GameError
+from outlive.worlds.nethack.describe import describe, tally
+from outlive.worlds.nethack.game import Game, parse_log
+from outlive.worlds.nethack.grid import OFFSETS, beside
+from outlive.worlds.nethack.hero import Hero
+from outlive.worlds.nethack.install import Install
+from outlive.worlds.nethack.scenario import NetHackScenario
+from outlive.worlds.nethack.scoring import progress
+from outlive.worlds.nethack.sight import perceive
+from outlive.worlds.nethack.state import Item, NetHackState
+from outlive.worlds.nethack.unsafe_keys import danger
+from outlive.worlds.nethack.verbs import SKILLS, STEPS
+from outlive.worlds.nethack.watch import Watch
+
+# Raise this with any change to perception, verbs or skills that could alter a game's digest.
+_RULES_VERSION = 1
+_ACTOR = "hero"
+_MAX_MESSAGE_CHARS = 240
+_COMMANDS = {command.verb.name: command for command in (*SKILLS, *STEPS)}
+_KEEP_PROMPT = ("answer", "keys", "note")
+_SILENT_CHANGES = ("answer", "keys", "throw", "zap", "apply", "engrave")  # to the inventory, with no message
+_REFUSAL = re.compile(
+    r"You (can't|cannot|can not|don't|do not|are already|aren't|are not|see no door|have no)\b|Never mind"
+    r"|silly thing|There is nothing here|is already|Not wearing|The stairs are solidly|too (heavy|confused)"
+)
+# Effort that is not wasted, by whatever verb it was made. The loop guard must not take it for a loop.
+_EFFORTS = {
+    "fought": re.compile(r"You (hit|miss|kill|destroy|smite|kick the)\b"),
+    "worked at a door": re.compile(r"WHAM|crashes open|shatters to pieces|The door (opens|resists)"),
+    "struggled": re.compile(r"bear trap|in a pit|edge of the pit|the web|cannot escape from|You pull free"),
+}
+_USES = ("zap", "cast", "apply", "read", "pray", "engrave", "eat", "quaff")
+
+
+class NetHack:
+    actors = (_ACTOR,)
+
+    def __init__(
+        self, install: Install, scenario: NetHackScenario, rulebook: Rulebook, seed: int, journal: Path | None
+    ) -> None:
+        self.rulebook = rulebook
+        self.version = f"{_RULES_VERSION} (NetHack {install.version})"
+        self.repeatable = install.shim is not None
+        self._journal = journal
+        self._game = Game(
+            install,
+            scenario.role,
+            seed,
+            journal.with_suffix(".cast") if journal and scenario.record else None,
+        )
+        try:
+            self._hero = Hero(Console(self._game.terminal), scenario.max_time)
+            self._hero.take_stock(inventory=True)
+        except BaseException:
+            self._game.close()
+            raise
+        greeting = re.search(r"You are an? (.+?)\.", " ".join(self._hero.messages))
+        self._character = greeting[1] if greeting else scenario.role
+        self._next: Action | None = None
+        self._shown = False
+
+    @property
+    def time(self) -> float:
+        return self._hero.turn
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if not self._hero.console.ended:
+            return None
+        if not (death := parse_log(self._game.log_line()).get("death")):
+            raise GameError("NetHack stopped without recording an end; it crashed or was killed.")
+        return Verdict(Ending.COMPLETED if death.startswith("ascended") else Ending.DIED, death)
+
+    def observe(self, actor: str) -> Observation[NetHackState]:
+        hero = self._hero
+        state = perceive(hero, self._character)
+        text = describe(state, hero.turn, {direction: self._neighbour(direction) for direction in OFFSETS})
+        return Observation(actor=actor, time=hero.turn, text=text, state=state, frame=hero.frame, notes=state.notes)
+
+    def think(self, actor: str) -> None:
+        self._shown = True
+        for monster in self._hero.monsters.threats(self._hero.at):
+            monster.announced = True
+
+    def check(self, actor: str, action: Action) -> Outcome | None:
+        prompt, text = self._hero.prompt, action.params.get("text")
+        typed = action.verb == "keys" or (action.verb == "answer" and prompt and prompt.kind == "command")
+        if not typed or not isinstance(text, str) or not (cause := danger(text, prompt)):
+            return None
+        advice = "If it is meant as a letter or text, open the prompt first and then use answer."
+        return Outcome.blocked(Code.UNSAFE_KEY, f"Not allowed: {cause}. {advice}")
+
+    def begin(self, actor: str, action: Action) -> None:
+        self._next = action
+
+    def advance(self) -> Due | Ended:
+        action, self._next = self._next, None
+        return Ended(_ACTOR, self._perform(action)) if action else Due(_ACTOR)
+
+    def close(self) -> Score:
+        hero = self._hero
+        turns, depth, level = hero.turn, hero.max_depth, hero.max_xp_level
+        try:
+            # The game tells the points only at the end, so a living hero quits.
+            with contextlib.suppress(GameError, TerminalTimeoutError, OSError):
+                self._quit()
+            line = self._game.log_line()
+        finally:
+            self._game.close()
+        if self._journal and line:
+            self._journal.with_suffix(".xlogfile").write_text(line)
+        log = parse_log(line)
+        metrics = {
+            "max_depth": depth,
+            "max_xp_level": level,
+            "points": int(log["points"]) if "points" in log else None,
+            "alive_at_100": turns > 100 or (turns == 100 and log.get("death") == "quit"),
+            "character": self._character,
+        }
+        return Score(turns, progress(depth, level, ascended=log.get("death", "").startswith("ascended")), metrics)
+
+    def _quit(self) -> None:
+        console = self._hero.console
+        console.cancel()
+        console.press(f"#quit{ENTER}")
+        if console.prompt and "Really quit" in console.prompt.text:
+            console.press("y")
+
+    def _perform(self, action: Action) -> Outcome:
+        hero = self._hero
+        if self._shown:  # a plan's messages gather until the agent next observes
+            hero.messages, self._shown = [], False
+        hero.effects = []
+        first_message, turn, level, known, held = (
+            len(hero.messages),
+            hero.turn,
+            hero.level,
+            hero.level.known,
+            hero.inventory,
+        )
+        preface = ""
+        if hero.prompt and action.verb not in _KEEP_PROMPT:
+            preface = "Cancelled the open question. "
+            hero.cancel()
+            hero.take_stock(inventory=True)
+        watch = Watch(hero)
+        stuck = hero.console.ended or (hero.prompt and action.verb not in _KEEP_PROMPT)
+        outcome = None if stuck else _COMMANDS[action.verb].perform(hero, action.params)
+        said = " ".join(tally(hero.messages[first_message:]))
+        outcome = self._conclude(action, outcome, watch.upheaval(), said, hero.turn > turn)
+        hero.take_stock(inventory=action.verb in _SILENT_CHANGES)
+        hero.effects += [effort for effort, pattern in _EFFORTS.items() if pattern.search(said)]
+        if action.verb in _USES and outcome.status is not Status.FAILED:
+            hero.effects.append(f"used {action.verb}")
+        if hero.level is not level:
+            hero.effects.append(f"reached {hero.level.label}")
+        elif level.known > known:
+            hero.effects.append("saw new ground")
+        changes = Changes(
+            tuple(dict.fromkeys(hero.effects)), _beyond(hero.inventory, held), _beyond(held, hero.inventory)
+        )
+        return replace(outcome, message=preface + outcome.message, duration=hero.turn - turn, changes=changes)
+
+    def _conclude(
+        self, action: Action, outcome: Outcome | None, upheaval: Outcome | None, said: str, took_time: bool
+    ) -> Outcome:
+        if verdict := self.verdict:
+            return Outcome(Status.INTERRUPTED, Code.GAME_OVER, f"The game is over: {verdict.cause}.")
+        if len(said) > _MAX_MESSAGE_CHARS:
+            said = said[: _MAX_MESSAGE_CHARS - 3] + "..."
+        if outcome and (not upheaval or outcome.code in (upheaval.code, Code.BAD_ANSWER) or action.verb == "note"):
+            return outcome
+        if upheaval:
+            took_stairs = upheaval.code == Code.LEVEL_CHANGED and action.params.get("direction") in (
+                "up",
+                "down",
+            )
+            status = Status.SUCCESS if took_stairs else upheaval.status
+            return Outcome(status, upheaval.code, f"{said} {upheaval.message}".strip())
+        if not took_time and action.verb != "answer" and _REFUSAL.search(said):
+            return Outcome.failed(Code.GAME_REFUSED, said)
+        return Outcome.success(said or "Done.")
+
+    def _neighbour(self, direction: str) -> str:
+        hero = self._hero
+        if (at := beside(hero.at, direction)) is None:
+            return "rock"
+        if monster := hero.monsters.shown.get(at):
+            return monster.name
+        if at in hero.level.things:
+            return hero.level.names.get(at) or "item"
+        if at in hero.level.locked:
+            return "locked door"
+        return hero.level.terrain[at].removesuffix(" or unseen" if at in hero.level.neared else "")
+
+
+def _beyond(items: tuple[Item, ...], others: tuple[Item, ...]) -> tuple[str, ...]:
+    return tuple((Counter(item.name for item in items) - Counter(item.name for item in others)).elements())
