@@ -98,9 +98,7 @@ def test_the_reservation_covers_a_token_for_each_byte_at_the_cache_write_rate(co
     with ModelServer(Answer("ok", input=40_006, cache_writes=40_006, output=1)) as server:
         cost = connect("anthropic/claude-sonnet-4-6", server.base_url, max_tokens=1)(prompt).cost_usd
         with pytest.raises(BudgetError):
-            connect("anthropic/claude-sonnet-4-6", server.base_url, Budget(cost * 0.999), max_tokens=1)(
-                prompt
-            )
+            connect("anthropic/claude-sonnet-4-6", server.base_url, Budget(cost * 0.999), max_tokens=1)(prompt)
 
 
 def test_cache_reads_and_writes_have_their_own_rates(connect, key):

@@ -114,9 +114,7 @@ def test_the_wait_that_a_server_asks_for_is_honoured(spec, fault, wait_s, key):
     assert (sleeps, reply.text) == ([wait_s], WAIT)
 
 
-@pytest.mark.parametrize(
-    ("header", "wait_s"), [(formatdate(0, usegmt=True), 0), ("soon", None), ("-4", None)]
-)
+@pytest.mark.parametrize(("header", "wait_s"), [(formatdate(0, usegmt=True), 0), ("soon", None), ("-4", None)])
 def test_a_past_or_unreadable_retry_after_adds_no_wait(header, wait_s):
     assert fault_in(429, {"retry-after": header}, "").retry_after_s == wait_s
 

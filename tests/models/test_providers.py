@@ -7,8 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from outlive.core.errors import InputError, ProviderError
+from outlive.models.catalogue import CATALOGUE
 from outlive.models.endpoint import locate
-from outlive.models.providers import PROVIDERS
 from outlive.models.settings import ModelSettings
 
 
@@ -73,7 +73,7 @@ def test_gemini_api_key_serves_for_google(monkeypatch):
 
 
 def test_only_hosted_providers_list_a_key():
-    assert {name for name, variable in PROVIDERS.items() if variable is None} == {"ollama", "vllm", "hf"}
+    assert {name for name, provider in CATALOGUE.items() if provider.local} == {"ollama", "vllm", "hf"}
 
 
 def test_local_models_default_to_shorter_replies(connect):
@@ -90,7 +90,8 @@ def python(code):
     preamble = (
         "import sys\n"
         "from outlive.models.budget import Budget\n"
-        "from outlive.models.providers import PROVIDERS, open_model\n"
+        "from outlive.models.catalogue import CATALOGUE\n"
+        "from outlive.models.providers import open_model\n"
         "from outlive.models.settings import ModelSettings\n"
     )
     return subprocess.run([sys.executable, "-c", preamble + code], capture_output=True, text=True)
@@ -98,7 +99,7 @@ def python(code):
 
 def test_opening_needs_no_key_and_loads_nothing_heavy():
     loaded = python(
-        "for name in set(PROVIDERS) - {'hf'}: open_model(f'{name}/m', ModelSettings(), None, Budget(None))\n"
+        "for name in set(CATALOGUE) - {'hf'}: open_model(f'{name}/m', ModelSettings(), None, Budget(None))\n"
         "print(*sys.modules)"
     ).stdout.split()
     assert "outlive.models.client" in loaded

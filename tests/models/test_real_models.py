@@ -28,9 +28,7 @@ def ollama():
 
 @pytest.fixture
 def prompt(verbs):
-    return Prompt(
-        f"Answer with one action as JSON.\n{verbs.help}", HISTORY[:2], "You are hungry.", verbs.schema
-    )
+    return Prompt(f"Answer with one action as JSON.\n{verbs.help}", HISTORY[:2], "You are hungry.", verbs.schema)
 
 
 def assert_valid(reply, verbs):
@@ -114,9 +112,7 @@ def test_hf_loads_a_folder_and_keeps_within_its_context(tmp_path, connect):
     from huggingface_hub import snapshot_download
 
     snapshot = snapshot_download(SMALLEST, allow_patterns=["*.json", "*.txt", "model*.safetensors"])
-    folder = shutil.copytree(
-        snapshot, tmp_path / "model", copy_function=lambda old, new: Path(new).symlink_to(old)
-    )
+    folder = shutil.copytree(snapshot, tmp_path / "model", copy_function=lambda old, new: Path(new).symlink_to(old))
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").unlink()
     (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 128}))

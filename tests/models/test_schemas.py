@@ -52,9 +52,7 @@ def test_claude_and_gemini_get_a_small_schema_without_bounds(spec, prompt, conne
     with ModelServer('{"reply": {"action": "eat", "params": {"item": "a"}}}') as server:
         reply = connect(spec, server.base_url)(prompt)
     schema = server.requests[0].schema
-    assert not {"minimum", "maximum", "pattern", "maxLength"} & {
-        key for node in nodes(schema) for key in node
-    }
+    assert not {"minimum", "maximum", "pattern", "maxLength"} & {key for node in nodes(schema) for key in node}
     alternatives = [choice["properties"] for choice in schema["properties"]["reply"]["anyOf"]]
     assert [each["action"]["enum"] for each in alternatives] == [
         ["travel"],

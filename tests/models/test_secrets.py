@@ -34,9 +34,7 @@ def test_a_stand_in_key_does_not_maul_replies(monkeypatch):
 
 def test_a_key_that_a_server_echoes_goes_no_further(spec, key, connect):
     cut_in_the_key = "." * 380 + key
-    with ModelServer(
-        Error(400, f"No temperature for {key}"), f"I am {key}", Error(401, cut_in_the_key)
-    ) as server:
+    with ModelServer(Error(400, f"No temperature for {key}"), f"I am {key}", Error(401, cut_in_the_key)) as server:
         ask = connect(spec, server.base_url)
         reply = ask()
         with pytest.raises(ProviderError) as raised:

@@ -92,9 +92,7 @@ def test_a_server_that_cuts_the_prompt_is_reported_once(spec, fix, connect):
 def test_a_cut_that_begins_as_the_history_grows_is_reported(connect):
     with ModelServer(lambda request: Answer("ok", input=min(len(request.user) // 4, 512))) as server:
         ask = connect("ollama/tiny", server.base_url)
-        warned = [
-            length for length in range(10, 200, 10) if ask(Prompt("R", HISTORY[:length], "Now.")).warnings
-        ]
+        warned = [length for length in range(10, 200, 10) if ask(Prompt("R", HISTORY[:length], "Now.")).warnings]
     assert len(warned) == 1
     assert warned[0] > 50
 

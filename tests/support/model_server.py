@@ -218,9 +218,7 @@ def _chat(answer: Answer, model: str, prompt: int, output: int) -> tuple[Any, An
             "name": name,
             "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
         }
-        message.setdefault("tool_calls", []).append(
-            {"id": f"c{number}", "type": "function", "function": function}
-        )
+        message.setdefault("tool_calls", []).append({"id": f"c{number}", "type": "function", "function": function})
     choice = {"index": 0, "message": message, "finish_reason": "length" if answer.cut_off else "stop"}
     body = {"id": "1", "object": "chat.completion", "created": 1, "model": model, "choices": [choice]}
     details = {"cached_tokens": answer.cached, "cache_write_tokens": answer.cache_writes}

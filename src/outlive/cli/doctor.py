@@ -10,7 +10,7 @@ import outlive
 from outlive.cli.output import show
 from outlive.core.world import Finding
 from outlive.experiments import registry
-from outlive.models.providers import PROVIDERS
+from outlive.models.catalogue import CATALOGUE
 
 
 def examine() -> int:
@@ -32,10 +32,11 @@ def _findings() -> Iterator[Finding]:
     yield Finding("Outlive", True, f"{outlive.__version__}, on Python {platform.python_version()}, {platform.system()}")
     for name in registry.world_names():
         yield from registry.world_kind(name).doctor()
-    for provider, variable in PROVIDERS.items():
-        if variable:
-            is_set = bool(os.environ.get(variable))
-            yield Finding(f"{provider}/", is_set, f"{variable} is {'set' if is_set else 'not set'}")
+    for provider in CATALOGUE.values():
+        if not provider.local:
+            found = next(filter(os.environ.get, provider.key_variables), None)
+            detail = f"{found} is set" if found else f"{' or '.join(provider.key_variables)} is not set"
+            yield Finding(f"{provider.name}/", bool(found), detail)
     ollama = shutil.which("ollama") or ("OLLAMA_HOST is set" if os.environ.get("OLLAMA_HOST") else None)
     yield Finding("ollama/", bool(ollama), ollama or "not on PATH; install Ollama, or give --base-url")
     has_torch = all(map(importlib.util.find_spec, ("torch", "transformers", "llguidance")))

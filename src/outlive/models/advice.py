@@ -40,9 +40,7 @@ def _fix(endpoint: Endpoint, kind: Kind) -> str:
         case Kind.NOT_FOUND if provider == "ollama":
             return f"Fetch the model with: ollama pull {endpoint.model}"
         case Kind.NOT_FOUND if provider == "hf":
-            return (
-                f"Check that {endpoint.model!r} is a folder or a hub repository. A gated one needs HF_TOKEN."
-            )
+            return f"Check that {endpoint.model!r} is a folder or a hub repository. A gated one needs HF_TOKEN."
         case Kind.NOT_FOUND if endpoint.is_redirected and provider not in ("anthropic", "google"):
             return f"Check the model name {endpoint.model!r}, and the base URL, which usually ends in /v1."
         case Kind.NOT_FOUND:

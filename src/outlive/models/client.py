@@ -151,9 +151,7 @@ class Client:
         if completion.notice:
             self._warn("notice", completion.notice)
         if completion.cut_off:
-            self._warn(
-                "length", f"ran out of its {self.max_tokens} reply tokens. Raise --set model.max_tokens."
-            )
+            self._warn("length", f"ran out of its {self.max_tokens} reply tokens. Raise --set model.max_tokens.")
         cost_usd = completion.billed_usd
         if cost_usd is None or has_own_price(self._settings):
             cost_usd = self.price.cost(tokens, completion.cache_writes) if self.price else None

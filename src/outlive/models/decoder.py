@@ -33,9 +33,7 @@ class Decoder:
         # Most CPUs emulate bfloat16, several times more slowly than they do float32.
         dtype = torch.float32 if self._device.type == "cpu" else "auto"
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            source, dtype=dtype, trust_remote_code=False
-        )
+        model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=dtype, trust_remote_code=False)
         self._model: torch.nn.Module = torch.nn.Module.to(model, self._device)
         config = model.config.get_text_config()
         self._context_tokens: int | None = getattr(config, "max_position_embeddings", None)
@@ -86,9 +84,7 @@ class Decoder:
         if not self._tokenizer.chat_template:
             return list(self._tokenizer.encode(f"{joined}\n", verbose=False))
         try:
-            text = self._chat(
-                {"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}
-            )
+            text = self._chat({"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user})
         except TemplateError:  # some templates refuse a system message
             text = self._chat({"role": "user", "content": joined})
         return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))

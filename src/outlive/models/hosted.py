@@ -48,14 +48,11 @@ class HostedBackend:
         self._is_generic = provider == "vllm" or endpoint.is_third_party
         self._maker = endpoint.model.partition("/")[0] if provider == "openrouter" else provider
         self._marks_cache = self._maker == "anthropic" or (
-            not endpoint.is_redirected
-            and bool(self._model.profile.get("openai_supports_prompt_cache_breakpoints"))
+            not endpoint.is_redirected and bool(self._model.profile.get("openai_supports_prompt_cache_breakpoints"))
         )
         # pydantic-ai leaves out the temperature for models that take none, which is just what is wanted.
         warnings.filterwarnings("ignore", message="Sampling parameters")
-        warnings.filterwarnings(
-            "ignore", category=DeprecatedModelWarning
-        )  # it travels with the reply instead
+        warnings.filterwarnings("ignore", category=DeprecatedModelWarning)  # it travels with the reply instead
         self._notice = _retirement(self._model.profile)
 
     async def send(self, request: Request) -> Completion:
@@ -126,9 +123,7 @@ def _retirement(profile: ModelProfile) -> str | None:
     if not (deprecation := profile.get("deprecation")):
         return None
     when = f", and retires on {deprecation.retirement_date}" if deprecation.retirement_date else ""
-    stand_in = (
-        f" Once it retires, {deprecation.rerouted_to} answers for it." if deprecation.rerouted_to else ""
-    )
+    stand_in = f" Once it retires, {deprecation.rerouted_to} answers for it." if deprecation.rerouted_to else ""
     return f"is deprecated by its provider{when}.{stand_in}"
 
 
@@ -148,9 +143,7 @@ def _completion(response: ModelResponse) -> Completion:
     parts, usage, ending = response.parts, response.usage, response.finish_reason
     content = "".join(part.content for part in parts if isinstance(part, TextPart))
     calls = tuple(
-        ToolCall(part.tool_name, cast(Json, part.args) or {})
-        for part in parts
-        if isinstance(part, ToolCallPart)
+        ToolCall(part.tool_name, cast(Json, part.args) or {}) for part in parts if isinstance(part, ToolCallPart)
     )
     if not (content or calls) and (ending == "error" or (ending is None and not parts)):
         raise Fault(Kind.TRANSIENT, "HTTP 200, but no reply in it", billable=True)

@@ -34,8 +34,7 @@ class Price:
     def ceiling(self, most: Tokens) -> float:
         """The most that a request of at most these tokens can cost, whatever the cache does."""
         return max(
-            (most.input * max(rates.input, rates.cached, rates.cache_write) + most.output * rates.output)
-            / 1e6
+            (most.input * max(rates.input, rates.cached, rates.cache_write) + most.output * rates.output) / 1e6
             for rates in self._tiers_within(most.input)
         )
 

@@ -1,21 +1,15 @@
 """Opens the model that a `provider/model` spec names."""
 
-from collections.abc import Mapping
 from importlib.util import find_spec
 
 from outlive.core.errors import InputError
 from outlive.models.backend import Backend
 from outlive.models.budget import Budget
-from outlive.models.catalogue import CATALOGUE
 from outlive.models.client import Client
 from outlive.models.endpoint import Endpoint, locate
 from outlive.models.model import Model
 from outlive.models.prices import SET_PRICE, has_own_price
 from outlive.models.settings import ModelSettings
-
-PROVIDERS: Mapping[str, str | None] = {
-    name: None if provider.local else provider.key_variables[0] for name, provider in CATALOGUE.items()
-}
 
 
 def open_model(spec: str, settings: ModelSettings, base_url: str | None, budget: Budget) -> Model:

@@ -11,9 +11,7 @@ class ModelSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    temperature: float = Field(
-        default=0.3, ge=0, le=2, description="Sampling temperature, where the model takes one."
-    )
+    temperature: float = Field(default=0.3, ge=0, le=2, description="Sampling temperature, where the model takes one.")
     max_tokens: int | None = Field(
         default=None,
         ge=1,
@@ -21,9 +19,7 @@ class ModelSettings(BaseModel):
         f"Unset: {LOCAL_MAX_TOKENS} for ollama, vllm and hf, and {HOSTED_MAX_TOKENS} for the rest.",
     )
     num_ctx: int = Field(default=8192, ge=1, description="Ollama's context window, in tokens.")
-    timeout_s: float = Field(
-        default=300, gt=0, description="Longest wait for a server to answer one attempt."
-    )
+    timeout_s: float = Field(default=300, gt=0, description="Longest wait for a server to answer one attempt.")
     max_retries: int = Field(default=5, ge=0, description="Further attempts after a fault that may pass.")
     retry_delay_s: float = Field(
         default=0.5, ge=0, description="Wait before the first retry. It doubles with each one."

@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+OLLAMA := .tools/ollama/bin/ollama
+
+.PHONY: setup demo test test-models lint soak bench lock
+
+setup: .venv/.dev
+
+demo: .venv/.core
+	$(BIN)/outlive run nethack --watch --max-decisions 120
+	$(BIN)/outlive run nethack --agent expert --agent random --seeds 1-3
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+
+test-models: .venv/.models
+	command -v ollama >/dev/null || $(MAKE) $(OLLAMA)
+	$(BIN)/pytest -m models
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: .venv/.dev
+	$(BIN)/pytest -m soak --numprocesses auto --capture=no -raP
+
+bench: .venv/.dev
+	$(BIN)/python benchmarks/run.py
+
+# Pins what is installed. To upgrade: `.venv/bin/pip install --upgrade NAME`, run the tests, then this.
+lock: .venv/.models
+	$(BIN)/pip list --format=freeze --exclude outlive --exclude pip | sed 's/+.*//' > constraints.txt
+
+.venv/.made:
+	scripts/make-venv $(PYTHON)
+	touch $@
+
+# Seeding NetHack takes a C compiler, and the `compiler` extra is one.
+.venv/.core: pyproject.toml constraints.txt | .venv/.made
+	$(PIP) --editable ".$$(echo '#include <stdio.h>' | cc -E - >/dev/null 2>&1 || echo '[compiler]')"
+	touch $@
+
+.venv/.dev: .venv/.core
+	$(PIP) --group dev
+	touch $@
+
+.venv/.models: .venv/.dev
+	$(PIP) --editable '.[torch]'
+	touch $@
+
+$(OLLAMA):
+	@command -v micromamba >/dev/null || { echo "These tests need ollama, or micromamba to install it, on PATH."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/ollama --channel conda-forge 'ollama=0.24.0=cpu*'
