@@ -143,6 +143,7 @@ REPAIRED = {
         ("[search(turns=2), pray()]", [SEARCH, PRAY]),
         ("pray(force=true)", Action("pray", force=True)),
     ],
+    "command_syntax": [("search 2", SEARCH), ("Search turns=2", SEARCH), ("attack 12, 4", ATTACK), ("quaff F", QUAFF)],
     "bare_verb": [
         *((text, PRAY) for text in ("pray", "Pray.", "`pray`", "__PRAY__!", "## Pray", "[pray]", "'pray'", '"pray"')),
         ("I am weak.\nAction: **pray**", PRAY),
@@ -220,7 +221,8 @@ REPAIRED = {
 # For each cause, replies that cannot be read.
 REFUSED = {
     "no action": [
-        *("Search?", "Do not pray.", "I could search(turns=2), but no.", "~~pray~~", "search 2", "42", "{}"),
+        *("Search?", "Do not pray.", "I could search(turns=2), but no.", "~~pray~~", "42", "{}"),
+        *("search here", "search 2 3", "search turns=2 turns=3", "pray now", "attack 12"),
         *("Previous action: pray", "Action: search\nturns: 5", "Never:\npray", '["search", "pray"]'),
         f"<think>{SEARCH}</think>",
         f"{SEARCH}</think>",

@@ -67,11 +67,11 @@ class Envelopes:
         self.repairs.append(Repair.CALL_SYNTAX)
         if len(call.arguments) == 1 and isinstance(call.arguments[0], dict) and not call.keywords:
             return self.named(call.name, call.arguments[0])
-        return self._action(call.name, None, call.keywords, call.arguments)
+        return self.action(call.name, None, call.keywords, call.arguments)
 
     def named(self, name: str, params: JsonObject) -> Action:
         """An action whose verb was written apart from its parameters."""
-        return self._action(name, params, {}, [])
+        return self.action(name, params, {}, [])
 
     def _object(self, fields: JsonObject) -> Plan:
         if (key := self._verb_key(fields)) is not None:
@@ -132,10 +132,10 @@ class Envelopes:
             return self.call(call)
         params = self._decode(given.get("params", {}))
         if isinstance(params, list):
-            return self._action(name, None, beside, params)
+            return self.action(name, None, beside, params)
         if "params" not in given and isinstance(fields, Unclosed):
             params = Unclosed()
-        return self._action(name, params, beside, [])
+        return self.action(name, params, beside, [])
 
     def _decode(self, params: Json) -> dict[str, Json] | list[Json]:
         if isinstance(params, str) and params.lstrip().startswith("{"):
@@ -152,7 +152,7 @@ class Envelopes:
             raise Unreadable('"params" must be an object.')
         return params
 
-    def _action(self, name: str, params: JsonObject | None, beside: JsonObject, arguments: list[Json]) -> Action:
+    def action(self, name: str, params: JsonObject | None, beside: JsonObject, arguments: list[Json]) -> Action:
         name = self._spell(name, self.repairs)
         verb = self._verbs.get(name)
         merged, options = dict(params or {}), dict[str, Json]()
@@ -165,9 +165,9 @@ class Envelopes:
         if any(isinstance(value, Unclosed) for value in merged.values()):
             raise Unreadable(CUT_OFF)
         named: JsonObject = merged
-        if verb and arguments:
+        if arguments:
             self.repairs.append(Repair.POSITIONAL_ARGUMENTS)
-            named = bind(verb, arguments, named)
+            named = bind(verb, arguments, named) if verb else named
         if verb:
             named = coerce_params(verb, named, self.repairs)
             if isinstance(params, Unclosed) and not _leaves_nothing_out(verb, named):

@@ -9,6 +9,7 @@ from outlive.core.reply import Reading
 from outlive.core.verb import Verbs
 from outlive.replies import markup
 from outlive.replies.coercion import visible
+from outlive.replies.commands import read_command
 from outlive.replies.envelopes import PARAMS_KEYS, Envelopes, Plan, fold
 from outlive.replies.exact import read_exact
 from outlive.replies.literals import Malformed, Parser
@@ -40,6 +41,10 @@ class RepairGuard:
 
 
 def _read(text: str, verbs: Verbs, envelopes: Envelopes) -> Plan:
+    trial = Envelopes(verbs)  # a failed reading must leave no repairs behind
+    if command := read_command(text, trial):
+        envelopes.repairs += trial.repairs
+        return (command,)
     inner = _unquote(text)
     found = Scanner(inner or text, envelopes).scan()
     if found.problem:

@@ -23,6 +23,7 @@ class Repair(StrEnum):
     UNESCAPED_CONTROL = auto()
     ENCODED_TWICE = auto()
     CALL_SYNTAX = auto()
+    COMMAND_SYNTAX = auto()
     BARE_VERB = auto()
     LOOSE_TOKEN = auto()
     # Its shape
