@@ -8,6 +8,10 @@ def number(value: float | None, places: int = 0) -> str:
     return "-" if value is None else f"{value:,.{places}f}"
 
 
+def counted(value: float, plural: str) -> str:
+    return f"{round(value, 1):,.10g} {plural.removesuffix('s') if value == 1 else plural}"
+
+
 def dollars(value: float | None) -> str:
     if value is None:
         return "unknown"
@@ -29,5 +33,5 @@ def outcome_words(attempt: Attempt) -> str:
 
 def result_words(row: EpisodeRow, time_unit: str | None) -> str:
     cause = f" ({row.cause})" if row.cause else ""
-    lasted = f"{row.survived:,g} {time_unit or 'units of time'}"
-    return f"{row.ending}{cause} after {lasted} and {row.decisions:,} decisions; progress {row.progress:.2f}"
+    lasted = f"{counted(row.survived, time_unit or 'time units')} and {counted(row.decisions, 'decisions')}"
+    return f"{row.ending}{cause} after {lasted}; progress {row.progress:.2f}"

@@ -58,9 +58,8 @@ class Run:
                     continue
                 episode = self.stage.begin(settings, create_journal(self.folder, settings, listener))
                 try:
-                    if (
-                        await drive(episode, partial(self._seat, player, settings.seed), pause_s)
-                    ).ending is Ending.BUDGET:
+                    row = await drive(episode, partial(self._seat, player, settings.seed), pause_s)
+                    if row.ending is Ending.BUDGET:
                         spent.add(player.spec)
                 finally:
                     if episode.row:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+import outlive
 from outlive.core.errors import InputError
 from outlive.core.reply import Reply
 from outlive.core.world import Ending, Verdict
@@ -26,19 +27,7 @@ from outlive.journal.reader import parse_line, read_journal
 from outlive.journal.writer import Journal
 
 # What the world did. Wording may improve from release to release, and is not compared.
-_COMPARED = {
-    "decision",
-    "actor",
-    "time",
-    "key",
-    "state",
-    "action",
-    "params",
-    "source",
-    "status",
-    "code",
-    "duration",
-}
+_COMPARED = {"decision", "actor", "time", "key", "state", "action", "params", "source", "status", "code", "duration"}
 _COMPARED_AT_END = {"digest", "survived", "progress", "decisions", "ending", "cause"}
 _FROM_OUTSIDE = (Ending.BUDGET, Ending.STOPPED, Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR)
 
@@ -66,6 +55,8 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
         for line in recorded:
             finished |= isinstance(line, EpisodeRow)
             if mismatch := _follow(episode, line, produced):
+                if start.outlive_version != outlive.__version__:
+                    mismatch += f" The guards of Outlive {start.outlive_version}, which wrote it, may differ from ours."
                 break
     finally:
         row = episode.end(Verdict(Ending.STOPPED))

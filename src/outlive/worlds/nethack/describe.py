@@ -42,7 +42,7 @@ def _sections(state: NetHackState, turn: int, around: Mapping[str, str]) -> Iter
     yield f"Inventory: {'; '.join(f'{item.letter} - {item.name}' for item in state.inventory) or 'nothing'}"
     if prompt := state.prompt:
         yield "\n".join([f"THE GAME ASKS: {prompt.text}", *prompt.lines])
-        yield f"Use answer: {HOW_TO_ANSWER[prompt.kind]}."
+        yield f"Use answer: {HOW_TO_ANSWER[prompt.kind]}. Any other action cancels it."
 
 
 def _messages(messages: Sequence[str]) -> str:

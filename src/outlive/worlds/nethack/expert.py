@@ -17,9 +17,11 @@ from outlive.files.yaml import read_yaml
 from outlive.worlds.nethack.codes import NetHackCode as Code
 from outlive.worlds.nethack.state import Entity, NetHackState
 
-_FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS = 150, 900
+_FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS, _DESPERATE_GAP_TURNS = 150, 900, 200
+_SEASONED_LEVEL = 5
 _FRESH_TURNS = 25
 _SHUN_TURNS = 15
+_WAIT, _PATIENCE_DECISIONS = Action("search", {"turns": 20}), 8
 _DEADLY = {"Stone", "Slime", "Strngl", "FoodPois", "TermIll"}
 Place = tuple[str, int, int]
 
@@ -45,7 +47,7 @@ class Expert:
     def __init__(self, seat: Seat) -> None:
         if not seat.rulebook.verbs.get("explore"):
             raise InputError("The expert plays by the skills. With skills=false, choose another --agent.")
-        self._turn = 0
+        self._turn = self._idled = 0
         self._prayed = _FIRST_PRAYER_TURN - _PRAYER_GAP_TURNS
         self._last = Action("search")
         self._failed: dict[str, int] = {}
@@ -63,7 +65,8 @@ class Expert:
             self._answer, self._survive, self._fight, self._eat, self._heal, self._gather, self._go_on,
         )  # fmt: skip
         offers = (action for concern in concerns for action in concern(state))
-        self._last = next((a for a in offers if str(a) not in self._failed), Action("search", {"turns": 10}))
+        self._last = next((action for action in offers if str(action) not in self._failed), _WAIT)
+        self._idled += self._last is _WAIT
         if self._last.verb == "pray":
             self._prayed = self._turn
         return Reply(str(self._last))
@@ -72,6 +75,8 @@ class Expert:
         self._failed = {action: turn for action, turn in self._failed.items() if self._turn - turn < _SHUN_TURNS}
         if outcome and outcome.status in (Status.FAILED, Status.BLOCKED):
             self._failed[str(self._last)] = self._turn
+        if outcome and "saw new ground" in outcome.changes.effects:
+            self._idled = 0
         if outcome and self._last.verb == "explore":
             self._advice = outcome.alternatives if outcome.code == Code.DOOR_LOCKED else ()
         # Only a corpse that first shows just after a kill is known to be fresh.
@@ -102,17 +107,19 @@ class Expert:
         if _DEADLY & set(vitals.conditions) or (vitals.hunger == "Fainting" and since_prayer > 400):
             yield Action("pray")
         threats = _threats(state, 6)
-        if not threats or 2 * vitals.hp > vitals.max_hp:
+        if not threats or 5 * vitals.hp > 2 * vitals.max_hp:
             return
         if 3 * vitals.hp <= vitals.max_hp:
             yield from (Action("quaff", {"item": i.letter}) for i in state.inventory if "healing" in i.name)
+        if dying and since_prayer > _DESPERATE_GAP_TURNS:
+            yield Action("pray")
+        if state.underfoot.terrain == "staircase down":
+            yield Action("descend")
         if not vitals.conditions and all(m.symbol != "@" and m.distance for m in threats):
             if (state.underfoot.engraving or "").lower() == "elbereth":
                 yield Action("rest", {"turns": 10})
             else:
                 yield Action("engrave", {"text": "Elbereth"})
-        if dying and since_prayer > 300:
-            yield Action("pray")
 
     def _fight(self, state: NetHackState) -> Iterator[Action]:
         if "Hallu" in state.vitals.conditions and state.vitals.hp == state.vitals.max_hp:
@@ -120,7 +127,7 @@ class Expert:
         if _threats(state, 1):
             yield Action("fight")
             yield from (_at("attack", monster) for monster in _threats(state, 1))
-        elif _threats(state, 5):
+        elif any("mimic" not in monster.name for monster in _threats(state, 5)):
             yield Action("fight")
         if any(re.match(r"It (hits|bites|stings|kicks|butts|misses)", message) for message in state.messages):
             yield from (_at("attack", e) for e in state.entities if e.symbol == "I" and e.distance == 1)
@@ -149,7 +156,7 @@ class Expert:
 
     def _heal(self, state: NetHackState) -> Iterator[Action]:
         vitals = state.vitals
-        if 4 * vitals.hp < 3 * vitals.max_hp or {"Blind", "Conf", "Stun", "Hallu"} & set(vitals.conditions):
+        if 7 * vitals.hp < 6 * vitals.max_hp or {"Blind", "Conf", "Stun", "Hallu"} & set(vitals.conditions):
             yield Action("rest")
 
     def _gather(self, state: NetHackState) -> Iterator[Action]:
@@ -176,19 +183,22 @@ class Expert:
                 yield _at("travel", entity)
 
     def _go_on(self, state: NetHackState) -> Iterator[Action]:
-        # A level well below its experience has little more to teach it.
-        ready = not state.unexplored or state.vitals.xp_level > state.vitals.depth + 1
+        # Whole levels give a beginner food, armour and experience. Later they cost more blood than they teach.
+        ready = not state.unexplored or state.vitals.xp_level >= _SEASONED_LEVEL
         if ready and "staircase down" in (state.underfoot.terrain, *(e.name for e in state.entities)):
             yield Action("descend")
         doors = [e for e in state.entities if e.name == "locked door" and abs(e.dx) + abs(e.dy) == 1]
-        if doors and not state.unexplored:
+        desperate = self._idled >= _PATIENCE_DECISIONS
+        # Words in the dust before a locked door are a shop's "Closed for inventory".
+        guarded = state.underfoot.engraving or any("watch" in entity.name for entity in state.entities)
+        if doors and not state.unexplored and (desperate or not guarded):
             yield _at("kick", doors[0])
         advice, self._advice = self._advice, ()
         yield from (action for action in advice if action.verb == "travel")
         yield Action("explore")
         yield Action("descend")
-        for monster in state.entities:
-            if monster.attitude == "hostile" and monster.distance <= 1 and monster.name != "floating eye":
+        for monster in state.entities:  # both have failed, so one of these may be in the way
+            if monster.attitude == "hostile" and monster.distance <= 1 and (desperate or "eye" not in monster.name):
                 yield _at("fight", monster)
 
 

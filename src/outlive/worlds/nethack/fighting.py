@@ -12,6 +12,7 @@ from outlive.worlds.nethack.watch import Watch
 
 _MAX_CHASE_STEPS = 25
 _MAX_FLIGHT_STEPS = 15
+_MAX_WAIT_TURNS = 7
 
 
 def strike(hero: Hero, at: int) -> list[str]:
@@ -23,6 +24,8 @@ def fight(hero: Hero, chosen: int | None) -> Outcome:
     watch = Watch(hero)
     if hero.engulfed:
         return _fight_free(hero, watch)
+    if chosen is None and (stop := _await_approach(hero, watch)):
+        return stop
     target = _nearest_in_reach(hero) if chosen is None else hero.monsters.shown.get(chosen)
     if not target:
         return _no_target(hero, chosen)
@@ -76,6 +79,17 @@ def _fight_free(hero: Hero, watch: Watch) -> Outcome:
         if stop := watch.alarm(fighting=True):
             return stop
     return Outcome.success("You are no longer engulfed.")
+
+
+def _await_approach(hero: Hero, watch: Watch) -> Outcome | None:
+    """A hostile that is seen across unknown ground usually knows the way."""
+    for _ in range(_MAX_WAIT_TURNS):
+        if not hero.monsters.threats(hero.at) or _nearest_in_reach(hero):
+            break
+        hero.press("s")
+        if stop := watch.alarm(fighting=True):
+            return stop
+    return None
 
 
 def _nearest_in_reach(hero: Hero) -> Monster | None:

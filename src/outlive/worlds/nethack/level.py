@@ -57,6 +57,11 @@ class Level:
         if terrain is not Terrain.CLOSED_DOOR:
             self.locked.discard(at)
 
+    def terrain_name(self, at: int) -> str:
+        if at in self.locked:
+            return "locked door"
+        return self.terrain[at].removesuffix(" or unseen" if at in self.neared else "")
+
     def mark_statue(self, at: int, name: str) -> None:
         self.things[at], self.names[at] = self.creatures.pop(at), name
 

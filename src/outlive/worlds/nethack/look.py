@@ -10,6 +10,7 @@ from outlive.worlds.nethack.grid import xy
 from outlive.worlds.nethack.state import Item
 
 _HOW_SEEN = re.compile(r" ?\[seen: .*\]?$")
+_TOOL_EXAMPLES = " (pick-axe, key, lamp...)"  # part of the name of the class
 _MENU_ITEM = re.compile(r"([a-zA-Z$#]) [-+#] (.+)")
 _FEATURE = re.compile(r"There is an? (.+) here\.$")
 _FEATURES = {
@@ -37,7 +38,7 @@ def describe_square(console: Console, hero: int, at: int) -> str:
     if console.prompt:
         console.cancel()
     # The answer is "d   a dog or other canine (jackal) [seen: infravision]".
-    _, _, text = _HOW_SEEN.sub("", text).partition("  ")
+    text = re.sub(r"^\S +", "", _HOW_SEEN.sub("", text).replace(_TOOL_EXAMPLES, ""))
     _, bracket, name = text.partition(" (")
     return name.removesuffix(")") if bracket else re.sub(r"^(an?|the) ", "", text.strip())
 

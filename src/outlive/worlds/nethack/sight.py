@@ -3,23 +3,26 @@
 from collections.abc import Iterator
 
 from outlive.worlds.nethack.exploring import unexplored
-from outlive.worlds.nethack.glyphs import ITEM_CLASSES, SYMBOLS, Terrain
+from outlive.worlds.nethack.glyphs import ITEM_CLASSES, Terrain
 from outlive.worlds.nethack.grid import distance, xy
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.monsters import Monster
 from outlive.worlds.nethack.state import Entity, EntityKind, NetHackState, Position
 
-_FEATURES = frozenset(Terrain) - {
-    Terrain.BLANK,
-    Terrain.COVERED,
-    Terrain.FLOOR,
-    Terrain.CORRIDOR,
-    Terrain.WALL,
-    Terrain.ICE,
-    Terrain.TREE,
-    Terrain.WATER,
-    Terrain.LAVA,
-    Terrain.GAS,
+_FEATURE_SYMBOLS = {
+    Terrain.OPEN_DOOR: "|",
+    Terrain.CLOSED_DOOR: "+",
+    Terrain.STAIRS_UP: "<",
+    Terrain.STAIRS_DOWN: ">",
+    Terrain.ALTAR: "_",
+    Terrain.FOUNTAIN: "{",
+    Terrain.THRONE: "\\",
+    Terrain.GRAVE: "|",
+    Terrain.SINK: "#",
+    Terrain.TRAP: "^",
+    Terrain.BARS: "#",
+    Terrain.BRIDGE: ".",
+    Terrain.RAISED_BRIDGE: "#",
 }
 
 
@@ -57,8 +60,8 @@ def _entities(hero: Hero) -> Iterator[Entity]:
         pile = " (top of a pile)" if glyph.marked else ""
         yield entity("unknown" if glyph.kind == "unknown" else "item", name + pile, glyph.symbol, at)
     for at, terrain in enumerate(level.terrain):
-        if terrain in _FEATURES and at != hero.at:
-            name = "locked door" if at in level.locked else str(terrain)
+        if terrain in _FEATURE_SYMBOLS and at != hero.at:
+            name = level.terrain_name(at)
             if terrain is Terrain.TRAP and at not in level.things:
                 name = level.names.get(at) or name
-            yield entity("feature", name, SYMBOLS.get(terrain) or level.glyph(at).symbol, at)
+            yield entity("feature", name, _FEATURE_SYMBOLS[terrain], at)

@@ -64,7 +64,7 @@ def at_neighbour(hero: Hero, key: str, direction: str | None, at: int | None) ->
 def use(hero: Hero, key: str, item: str, direction: str | None = None) -> Outcome | None:
     """Any command that asks for an item, and then perhaps for a direction."""
     if item != "-" and not any(held.letter == item for held in hero.inventory):
-        letters = "".join(held.letter for held in hero.inventory)
+        letters = " ".join(sorted(held.letter for held in hero.inventory))
         return Outcome.failed(Code.NO_SUCH_ITEM, f"You have no item {item!r}. Your letters are: {letters}")
     hero.press(key)
     while hero.prompt and hero.asked("choice") and _FROM_THE_FLOOR.search(hero.prompt.text):

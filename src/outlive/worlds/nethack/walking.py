@@ -130,7 +130,7 @@ def travel(hero: Hero, goal: int) -> Outcome:
         return _explain(hero, stop, goal)
     if hero.at == goal:
         return Outcome.success(f"You are at {label(goal)}.")
-    there = monster.name if (monster := hero.monsters.shown.get(goal)) else level.terrain[goal]
+    there = monster.name if (monster := hero.monsters.shown.get(goal)) else level.terrain_name(goal)
     message = f"You are at {label(hero.at)}, next to {label(goal)} ({there})."
     return Outcome.success(message) if hero.at != start else Outcome.failed(Code.NOTHING_TO_DO, message)
 

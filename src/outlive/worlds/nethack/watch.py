@@ -28,7 +28,9 @@ class Watch:
         """In a fight, or a flight, blows and closing enemies are expected: only heavy damage is news."""
         hero = self._hero
         self._checks += 1
-        stop = self.upheaval() or self._damage(fighting) or self._hostile(fighting) or self._body()
+        stops = (self.upheaval(), self._damage(fighting), self._hostile(fighting), self._body())
+        # Danger comes before other news, or a question would hide the blow that came with it.
+        stop = min(filter(None, stops), key=lambda stop: stop.status is Status.SUCCESS, default=None)
         if not stop and (hero.turn >= min(self._turn + _MAX_TURNS, hero.last_turn) or self._checks > _MAX_CHECKS):
             return Outcome.success("Paused after a long time; repeat the action to go on.", Code.PAUSED)
         return stop

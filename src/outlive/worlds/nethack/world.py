@@ -146,23 +146,18 @@ class NetHack:
         if self._shown:  # a plan's messages gather until the agent next observes
             hero.messages, self._shown = [], False
         hero.effects = []
-        first_message, turn, level, known, held = (
-            len(hero.messages),
-            hero.turn,
-            hero.level,
-            hero.level.known,
-            hero.inventory,
-        )
+        first_message, turn, held = len(hero.messages), hero.turn, hero.inventory
+        level, known = hero.level, hero.level.known
         preface = ""
         if hero.prompt and action.verb not in _KEEP_PROMPT:
             preface = "Cancelled the open question. "
             hero.cancel()
             hero.take_stock(inventory=True)
-        watch = Watch(hero)
+        watch, began = Watch(hero), hero.turn
         stuck = hero.console.ended or (hero.prompt and action.verb not in _KEEP_PROMPT)
         outcome = None if stuck else _COMMANDS[action.verb].perform(hero, action.params)
         said = " ".join(tally(hero.messages[first_message:]))
-        outcome = self._conclude(action, outcome, watch.upheaval(), said, hero.turn > turn)
+        outcome = self._conclude(action, outcome, watch.upheaval(), said, hero.turn > began)
         hero.take_stock(inventory=action.verb in _SILENT_CHANGES)
         hero.effects += [effort for effort, pattern in _EFFORTS.items() if pattern.search(said)]
         if action.verb in _USES and outcome.status is not Status.FAILED:
@@ -185,16 +180,16 @@ class NetHack:
             said = said[: _MAX_MESSAGE_CHARS - 3] + "..."
         if outcome and (not upheaval or outcome.code in (upheaval.code, Code.BAD_ANSWER) or action.verb == "note"):
             return outcome
+        if upheaval and outcome and outcome.status is Status.INTERRUPTED and upheaval.code == Code.PROMPT:
+            return replace(outcome, message=f"{outcome.message} {upheaval.message}")
         if upheaval:
-            took_stairs = upheaval.code == Code.LEVEL_CHANGED and action.params.get("direction") in (
-                "up",
-                "down",
-            )
+            took_stairs = upheaval.code == Code.LEVEL_CHANGED and action.params.get("direction") in ("up", "down")
             status = Status.SUCCESS if took_stairs else upheaval.status
-            return Outcome(status, upheaval.code, f"{said} {upheaval.message}".strip())
+            message = upheaval.message if said in upheaval.message else f"{said} {upheaval.message}"
+            return Outcome(status, upheaval.code, message)
         if not took_time and action.verb != "answer" and _REFUSAL.search(said):
             return Outcome.failed(Code.GAME_REFUSED, said)
-        return Outcome.success(said or "Done.")
+        return Outcome.success(said or ("Done." if not took_time else "Done, with no message from the game."))
 
     def _neighbour(self, direction: str) -> str:
         hero = self._hero
@@ -204,9 +199,7 @@ class NetHack:
             return monster.name
         if at in hero.level.things:
             return hero.level.names.get(at) or "item"
-        if at in hero.level.locked:
-            return "locked door"
-        return hero.level.terrain[at].removesuffix(" or unseen" if at in hero.level.neared else "")
+        return hero.level.terrain_name(at)
 
 
 def _beyond(items: tuple[Item, ...], others: tuple[Item, ...]) -> tuple[str, ...]:
