@@ -58,7 +58,7 @@ class Terminal:
     def send(self, keys: str) -> bool:
         """Whether the program printed anything in answer. Keys sent after it has ended are dropped."""
         self._printed = False
-        if self._cast:
+        if self._cast and not self.ended:
             self._cast.input(keys)
         data = keys.encode()
         burst = 1 if self._readiness.one_key_at_a_time else _MAX_BURST

@@ -9,12 +9,16 @@ import struct
 import termios
 import weakref
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 _DEFAULT_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGPIPE, signal.SIGQUIT, signal.SIGTERM)
 
 
 class PtyProcess:
-    """Leads a new session, so a hang-up reaches it even if we are killed, and `close` ends its children too."""
+    """Leads a new session, all of which `close` ends.
+
+    If we are killed, the hang-up ends the program and its process group, unless they ignore it.
+    """
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str], columns: int, rows: int) -> None:
         self._fd, slave = os.openpty()
@@ -72,6 +76,26 @@ def _end(pid: int, fd: int) -> None:
     # The leader is reaped last, so its id cannot have passed to another group.
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGKILL)
+    _kill_session(pid)
     os.close(fd)
     with contextlib.suppress(ChildProcessError):
         os.waitpid(pid, 0)
+
+
+def _kill_session(leader: int) -> None:
+    """A shell puts each job in a group of its own, which neither `killpg` nor a hang-up reaches."""
+    killed = {leader}
+    while members := _session(leader) - killed:  # again, as one may have forked meanwhile
+        for pid in members:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+        killed |= members
+
+
+def _session(leader: int) -> set[int]:
+    members = set()
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if os.getsid(pid := int(entry.name)) == leader:
+                members.add(pid)
+    return members

@@ -3,6 +3,7 @@
 Waiting for the screen to change is not one of them: many keys print nothing.
 """
 
+import contextlib
 import platform
 import time
 from pathlib import Path
@@ -29,7 +30,7 @@ class Readiness(Protocol):
 class Marker:
     """Exact and fastest: the program prints `marker` each time it asks for a key."""
 
-    poll_s = 1.0
+    poll_s = 0.1
     one_key_at_a_time = False
 
     def __init__(self, marker: bytes) -> None:
@@ -44,8 +45,10 @@ class Marker:
         *parts, tail = (self._held + output).split(self._marker)
         self._awaited -= len(parts)
         # A marker may be split between two reads, so hold back what could be its start.
-        start = tail.rfind(self._marker[:1], -len(self._marker))
-        self._held = tail[start:] if start >= 0 and self._marker.startswith(tail[start:]) else b""
+        end = tail[-len(self._marker) :]
+        while not self._marker.startswith(end):
+            end = end[1:]
+        self._held = end
         return b"".join(parts) + tail[: len(tail) - len(self._held)]
 
     def ready(self) -> bool:
@@ -53,7 +56,10 @@ class Marker:
 
 
 class BlockedRead:
-    """Exact, for a program that reads its keys with `read`: Linux shows it asleep in a new one."""
+    """Exact, for a program that takes each key with its own `read`: Linux shows it asleep in a new one.
+
+    One that waits in `select` or for a whole line, or leaves its keys to a child, needs a marker.
+    """
 
     poll_s = 0.0
     one_key_at_a_time = True
@@ -71,7 +77,8 @@ class BlockedRead:
         return _READ_SYSCALL is not None
 
     def expect(self, keys: int) -> None:
-        self._reads_before = self._reads()
+        with contextlib.suppress(OSError):  # it has ended, as the next read of its output will show
+            self._reads_before = self._reads()
 
     def filter(self, output: bytes) -> bytes:
         return output

@@ -18,7 +18,10 @@ class Screen:
         self._touched: set[int] = set()
 
     def feed(self, text: str) -> None:
-        self._touched.update(self._vt.feed_str(text)[0])
+        touched = self._vt.feed_str(text)[0]
+        self._touched.update(touched)
+        if not text.isascii():  # a wide character that wraps blanks the cell it leaves, and avt does not say so
+            self._touched.update(y - 1 for y in touched if y)
 
     @property
     def cursor(self) -> tuple[int, int]:
@@ -27,7 +30,7 @@ class Screen:
 
     def line(self, y: int) -> str:
         """One row's text, at a small part of a snapshot's cost."""
-        return self._vt[y].text
+        return _text(self._vt[y])
 
     def snapshot(self) -> Frame:
         """A row that has not changed is the same object as in the last snapshot."""
@@ -40,10 +43,13 @@ class Screen:
 
 
 def _row(line: avt.Line) -> Row:
-    cells, text = line.cells, line.text
-    if not text.isascii():
-        text = "".join(cell.char if cell.width else WIDE_FILLER for cell in cells).replace(_DEC_DOT, _MIDDLE_DOT)
-    return Row(text, tuple([PLAIN if (pen := cell.pen).is_default() else _style(pen) for cell in cells]))
+    return Row(_text(line), tuple([PLAIN if (pen := cell.pen).is_default() else _style(pen) for cell in line.cells]))
+
+
+def _text(line: avt.Line) -> str:
+    if (text := line.text).isascii():
+        return text
+    return "".join(cell.char if cell.width else WIDE_FILLER for cell in line.cells).replace(_DEC_DOT, _MIDDLE_DOT)
 
 
 def _style(pen: avt.Pen) -> Style:
