@@ -1,5 +1,6 @@
 """Verbs: the one source for validation, prompt help and JSON schema."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -61,13 +62,12 @@ class Verb:
         parameters = {}
         for name, declared in self.params.model_fields.items():
             whole = properties[name]
-            options = [option for option in whole.get("anyOf", [whole]) if option.get("type") != "null"]
-            schema = dict(options[0]) if len(options) == 1 else {"anyOf": options}
-            default = whole.get("default")
-            schema.pop("default", None)
-            if "anyOf" not in whole and declared.title is None:
-                schema.pop("title", None)  # pydantic makes one up from the name
-            parameters[name] = Parameter(name, schema, declared.is_required(), default)
+            options = [option for option in whole.get("anyOf", [{}]) if option.get("type") != "null"]
+            own = {key: value for key, value in whole.items() if key not in ("anyOf", "default")}
+            if declared.title is None:
+                own.pop("title", None)  # pydantic makes one up from the name
+            inner = options[0] if len(options) == 1 else {"anyOf": options}
+            parameters[name] = Parameter(name, inner | own, declared.is_required(), whole.get("default"))
         return parameters
 
     @property
@@ -90,6 +90,10 @@ class Verb:
             params = self.params.model_validate(action.params).model_dump(exclude_none=True)
         except ValidationError as error:
             return self._refuse(" ".join(self._faults(error)))
+        try:
+            json.dumps(params, ensure_ascii=False, allow_nan=False).encode()
+        except ValueError:  # JSON can spell half a surrogate pair, which no world could store or type
+            return self._refuse("Text must be valid Unicode, and numbers finite.")
         given = {name for form in self.forms for name in form if name in params}
         if self.forms and not any(given == set(form) for form in self.forms):
             return self._refuse(f"Give {', or '.join(' and '.join(form) or 'none' for form in self.forms)}.")
