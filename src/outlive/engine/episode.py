@@ -82,9 +82,13 @@ class Episode:
         if self.row or not replier or not replier.shown:
             raise ValueError(f"No observation awaits a reply from {actor!r}.")
         with self._contained():
-            reading = Reading(problem=reply.failure) if reply.failure else self._router.read(reply.text)
+            reading = Reading(problem=reply.failure)
+            try:
+                if not reply.failure:
+                    reading = self._router.read(reply.text)
+            finally:  # a reply that breaks its reader was paid for, and is the evidence
+                self._recorder.reply(replier.lane.decision, actor, reply, reading.repairs)
             replier.shown, replier.reading = None, reading
-            self._recorder.reply(replier.lane.decision, actor, reply, reading.repairs)
             self._run()
 
     def end(self, verdict: Verdict, trace: str | None = None) -> EpisodeRow:
@@ -182,7 +186,10 @@ class Episode:
             self._recorder.observation(replace(view.observation, decision=actor.lane.decision), view, "final")
 
     def _close_world(self) -> None:
-        self._score = self._world.close()
+        score = self._world.close()
+        # A score that the journal cannot hold must fail here, as the world's fault, and not in the last line.
+        self._recorder.row(Verdict(Ending.UNFINISHED), score)
+        self._score = score
 
     @contextlib.contextmanager
     def _contained(self) -> Iterator[None]:

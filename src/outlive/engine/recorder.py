@@ -1,6 +1,7 @@
 """Writes an episode's journal, and keeps the running totals that go in its last line."""
 
 import hashlib
+import json
 from collections import Counter
 
 import outlive
@@ -115,7 +116,7 @@ class Recorder:
                 "journal": str(self._journal.path) if self._journal.path else None,
                 "digest": self._digest.hexdigest(),
                 "metrics": {
-                    **score.metrics,
+                    **json.loads(compact(dict(score.metrics))),  # pydantic's JSON has no tuples
                     "invalid_replies": self._invalid,
                     "repaired_replies": self._repaired,
                 },

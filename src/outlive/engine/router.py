@@ -78,7 +78,9 @@ class Router:
 
     def recover(self, lane: Lane, intent: Intent, outcome: Outcome) -> Intent | None:
         situation = self._situation(lane)
-        offers = (guard.recover(intent.action, outcome, situation) for guard in self._recoverers)
+        normal = self._world.rulebook.verbs.normalise(intent.action)
+        action = intent.action if isinstance(normal, Outcome) else normal
+        offers = (guard.recover(action, outcome, situation) for guard in self._recoverers)
         return next(filter(None, offers), None)
 
     def close(self) -> None:

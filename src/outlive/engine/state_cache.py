@@ -20,7 +20,8 @@ _SELECT = f"SELECT {', '.join(Step._fields)} FROM steps WHERE actor = ? ORDER BY
 
 class StateCache:
     def __init__(self) -> None:
-        self._db = sqlite3.connect(":memory:")
+        # A driver may step its episode from any thread, one call at a time.
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
         self._db.execute(_SCHEMA)
 
     def add(self, actor: str, step: Step, state: JsonObject) -> None:
@@ -34,7 +35,8 @@ class StateCache:
 
     def history(self, actor: str) -> tuple[Step, ...]:
         """Oldest first."""
-        return tuple(map(Step._make, self._db.execute(_SELECT, (actor,))))
+        rows = self._db.execute(_SELECT, (actor,))
+        return tuple([Step._make((*fields, bool(progressed))) for *fields, progressed in rows])
 
     def close(self) -> None:
         self._db.close()
