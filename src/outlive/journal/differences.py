@@ -18,13 +18,14 @@ def frame_change(before: Frame | None, now: Frame | None) -> Json:
         for y, row in enumerate(now.rows)
         if y >= len(old) or row != old[y]
     }
-    return {"rows": rows, "cursor": now.cursor}
+    shrunk = {"height": len(now.rows)} if len(now.rows) < len(old) else {}
+    return {"rows": rows, "cursor": now.cursor, **shrunk}
 
 
 def apply_frame(before: Frame | None, change: FrameChange | None) -> Frame | None:
     if change is None:
         return None
-    rows = dict(enumerate(before.rows if before else ()))
+    rows = dict(enumerate(before.rows[: change.height] if before else ()))
     for y, spans in change.rows.items():
         styles: list[Style] = []
         for text, fields in spans:

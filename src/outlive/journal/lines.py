@@ -46,6 +46,7 @@ class DecisionLine(Record):
 class FrameChange(Record):
     rows: dict[int, list[Span]]
     cursor: tuple[int, int]
+    height: int | None = None
 
 
 class ObservationLine(DecisionLine):
