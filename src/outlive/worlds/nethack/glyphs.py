@@ -84,6 +84,7 @@ _BY_COLOUR: dict[tuple[str, int], Terrain] = {
     ("#", Colour.CYAN): Terrain.BARS,
     ("#", Colour.BROWN): Terrain.RAISED_BRIDGE,
     ("#", Colour.GREEN + 8): Terrain.GAS,
+    (" ", Colour.CYAN): Terrain.FLOOR,  # the open air of the Planes, which only its colour tells from rock
     (".", Colour.CYAN): Terrain.ICE,
     (".", Colour.BROWN): Terrain.BRIDGE,
     ("}", Colour.RED): Terrain.LAVA,

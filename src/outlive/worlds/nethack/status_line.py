@@ -7,8 +7,9 @@ from outlive.worlds.nethack.state import Vitals
 
 _TOP = re.compile(r"St:(\d+(?:/[\d*]+)?) +Dx:(\d+) +Co:(\d+) +In:(\d+) +Wi:(\d+) +Ch:(\d+) +(\w+)")
 _BOTTOM = re.compile(
-    r"(?P<level>\S.*?) +\S:(?P<gold>\d+) +HP:(?P<hp>-?\d+)\((?P<max_hp>\d+)\) +Pw:(?P<power>\d+)\((?P<max_power>\d+)\)"
-    r" +AC:(?P<ac>-?\d+) +(?:(?:Xp|Exp):(?P<xp>\d+)(?:/(?P<points>\d+))?|HD:(?P<dice>\d+)) +T:(?P<turn>\d+)(?P<rest>.*)"
+    r"(?P<level>\S.*?) +\S:(?P<gold>\d+) +HP:(?P<hp>-?\d+)\((?P<max_hp>-?\d+)\)"
+    r" +Pw:(?P<power>\d+)\((?P<max_power>\d+)\) +AC:(?P<ac>-?\d+)"
+    r" +(?:(?:Xp|Exp):(?P<xp>\d+)(?:/(?P<points>\d+))?|HD:(?P<dice>\d+)) +T:(?P<turn>\d+)(?P<rest>.*)"
 )
 _DEPTH = re.compile(r"(?:Dlvl|Dl):(\d+)")
 _HUNGER = ("Satiated", "Hungry", "Weak", "Fainting", "Fainted", "Starved")
@@ -46,7 +47,7 @@ def parse_status(top: str, bottom: str, last: StatusLine | None = None) -> Statu
     before = last.vitals if last else None
     vitals = Vitals(
         hp=max(0, int(fields["hp"])),
-        max_hp=int(fields["max_hp"]),
+        max_hp=max(1, int(fields["max_hp"])),  # a fatal drain of strength can take it below zero
         power=int(fields["power"]),
         max_power=int(fields["max_power"]),
         armor_class=int(fields["ac"]),
