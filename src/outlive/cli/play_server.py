@@ -44,7 +44,9 @@ class Table:
     def welcome(self) -> JsonObject:
         rules = instructions(self._stage.rulebook)
         short = (
-            "\nShort forms work too, such as 'search', 'search 5' or 'search(turns=5)'." if "repair" in self._stage.guards else ""
+            "\nShort forms work too, such as 'search', 'search 5' or 'search(turns=5)'."
+            if "repair" in self._stage.guards
+            else ""
         )
         usage = f"Episode {self._id}. Next: outlive play act {self._id} '{self._stage.rulebook.idle}'{short}"
         return self._answer(before=[rules, ""], after=["", usage], more={"instructions": rules})

@@ -27,13 +27,7 @@ def scene(console: Console, title: str, decisions: Sequence[Decision], footer: s
     width, height = max(map(len, lines)) + 2, len(lines) + 2
     log_width = console.width - width
     if log_width < _MIN_LOG_WIDTH:
-        # In a window that only just holds the screen, its blank rows give way to the log.
-        rows = list(screen.split())
-        spare = max(0, len(rows) + 6 - console.height)
-        blank = [y for y, row in enumerate(rows) if not row.plain.strip()][::-1][:spare]
-        kept = [row for y, row in enumerate(rows) if y not in blank]
-        log = _log(console, decisions, console.width, max(1, console.height - len(kept) - 2))
-        return Group(Text(plain(title), "bold", no_wrap=True), *kept, log, Text(plain(footer), "dim", no_wrap=True))
+        return _stacked(console, title, screen, decisions, footer)
     columns = Table.grid()
     columns.add_row(
         Panel(screen, title=Text(plain(title)), width=width, padding=0),
@@ -45,6 +39,17 @@ def scene(console: Console, title: str, decisions: Sequence[Decision], footer: s
         ),
     )
     return Group(columns, Text(plain(footer), "dim"))
+
+
+def _stacked(console: Console, title: str, screen: Text, decisions: Sequence[Decision], footer: str) -> RenderableType:
+    """In a window that only just holds the screen, the log displaces blank rows, then the title, then the top rows."""
+    rows = list(screen.split())
+    spare = max(0, len(rows) + 6 - console.height)
+    blank = [y for y, row in enumerate(rows) if not row.plain.strip()][::-1][:spare]
+    kept = [row for y, row in enumerate(rows) if y not in blank]
+    log = _log(console, decisions, console.width, max(2, console.height - len(kept) - 2))
+    lines = [Text(plain(title), "bold", no_wrap=True), *kept, *log.split(), Text(plain(footer), "dim", no_wrap=True)]
+    return Group(*lines[-console.height :])
 
 
 def frame_text(frame: Frame) -> Text:

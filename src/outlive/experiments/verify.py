@@ -90,7 +90,7 @@ def _follow(episode: Episode, line: Line, produced: deque[Line | None]) -> str |
     if isinstance(line, ReplyLine) and any(shown.actor == line.actor for shown in episode.pending()):
         episode.submit(line.actor, Reply(line.text, failure=line.failure))
     if isinstance(line, FinalLine):
-        return None  # the digest at the end covers it
+        return None  # no agent saw it, and the end is compared
     if isinstance(line, EpisodeRow):
         verdict = Verdict(line.ending, line.cause) if line.ending in _FROM_OUTSIDE else Verdict(Ending.UNFINISHED)
         return _difference("the end", line, episode.end(verdict), _COMPARED_AT_END)

@@ -146,7 +146,7 @@ class Expert:
                 foods = [item for item in state.underfoot.items if "corpse" in item]
                 if len(foods) == 1 and species in foods[0] and "for sale" not in foods[0]:
                     yield Action("eat")
-        if state.vitals.hunger == "Hungry" and self._turn - self._prayed < _PRAYER_GAP_TURNS + 300:
+        if state.vitals.hunger == "Hungry":
             yield from self._eat_from_pack(state)
 
     def _eat_from_pack(self, state: NetHackState) -> Iterator[Action]:

@@ -1,0 +1,46 @@
+"""The installed `outlive` command, run as a user would run it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+OUTLIVE = str(Path(sys.executable).with_name("outlive"))
+
+
+def environment(**more):
+    """Without the developer's own keys and servers, which a test must never reach."""
+    theirs = ("_API_KEY", "_BASE_URL", "OLLAMA_HOST")
+    return {name: value for name, value in os.environ.items() if not name.endswith(theirs)} | more
+
+
+def outlive(*arguments, status=0, env=None, **options):
+    command = [OUTLIVE, *map(str, arguments)]
+    done = subprocess.run(command, env=environment(**env or {}), capture_output=True, text=True, timeout=900, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    return json.loads(outlive("run", *arguments, "--json", **options).stdout)
+
+
+def refusal(*arguments, **options):
+    """The message for bad input."""
+    done = outlive(*arguments, status=2, **options)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def journal_lines(path, line_type=None):
+    lines = map(json.loads, Path(path).read_text().splitlines())
+    return [line for line in lines if line_type in (None, line["type"])]
+
+
+def replies_file(folder, *replies):
+    """The `--agent` that gives these replies."""
+    path = folder / "replies.txt"
+    path.write_text("".join(json.dumps(reply) + "\n" for reply in replies))
+    return f"replies:{path}"

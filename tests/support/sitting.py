@@ -1,0 +1,59 @@
+"""An episode of a real world in this process, stepped by hand."""
+
+import asyncio
+import contextlib
+
+from outlive.core.action import Action
+from outlive.core.agent import Seat
+from outlive.core.reply import Reply
+from outlive.core.world import Ending, Verdict
+from outlive.experiments.stage import Stage
+from outlive.journal.writer import Journal
+
+
+class Sitting:
+    def __init__(self, world, seed, guards, overrides):
+        self.stage = Stage.build(world, guards, overrides)
+        self.lines = []
+        self.episode = self.stage.begin(self.stage.settings("test", seed), Journal(None, self.lines.append))
+        self._seed, self._agents = seed, {}
+
+    @property
+    def seen(self):
+        return next(each for each in self.episode.pending() if each.actor == self.episode.due)
+
+    @property
+    def state(self):
+        return self.seen.state
+
+    def say(self, text):
+        """The outcome of a reply by the actor that is due, if it has one by the time that the next is."""
+        actor = self.episode.due
+        self.episode.submit(actor, Reply(text))
+        assert not self.episode.row or self.episode.row.ending is not Ending.HARNESS_ERROR, self.lines[-1]
+        return self.episode.outcome(actor)
+
+    def do(self, verb, **params):
+        return self.say(str(Action(verb, params)))
+
+    def let(self, agent):
+        """One decision by a scripted agent of the world."""
+        actor = self.episode.due
+        if (agent, actor) not in self._agents:
+            self._agents[agent, actor] = self.stage.kind.agents[agent](Seat(actor, self._seed, self.stage.rulebook))
+        return self.say(asyncio.run(self._agents[agent, actor].reply(self.seen, self.episode.outcome(actor))).text)
+
+    def of_type(self, line_type):
+        return [line for line in self.lines if line["type"] == line_type]
+
+    def stop(self):
+        return self.episode.end(Verdict(Ending.STOPPED))
+
+
+@contextlib.contextmanager
+def sitting(world="nethack", seed=1, guards="none", **overrides):
+    played = Sitting(world, seed, guards, overrides)
+    try:
+        yield played
+    finally:
+        played.stop()
