@@ -1,0 +1,44 @@
+"""Episodes of the real game, on the path that `outlive run` takes."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from outlive.agents.prompt import build_prompt
+from outlive.core.agent import Agent, Seat
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Outcome
+from outlive.core.reply import Reply
+from outlive.core.rulebook import Rulebook
+from outlive.core.world import Ending
+from outlive.experiments.driver import drive
+from outlive.experiments.stage import Stage, create_journal
+from outlive.journal.lines import EpisodeRow
+from outlive.models.prompt import Prompt
+
+
+@dataclass(frozen=True)
+class Prompted:
+    """A scripted agent that also builds, at each decision, the prompt that a model would be sent."""
+
+    agent: Agent
+    rulebook: Rulebook
+    on_prompt: Callable[[Prompt], object]
+
+    async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        self.on_prompt(build_prompt(self.rulebook, observation))
+        return await self.agent.reply(observation, outcome)
+
+
+def play(
+    agent: Callable[[Seat], Agent], seed: int, folder: Path, on_prompt: Callable[[Prompt], object], **overrides: object
+) -> EpisodeRow:
+    """With all guards, and a journal in `folder`."""
+    stage = Stage.build("nethack", "all", overrides)
+    settings, rulebook = stage.settings("benchmark", seed), stage.rulebook
+    episode = stage.begin(settings, create_journal(folder, settings))
+    row = asyncio.run(drive(episode, lambda actor: Prompted(agent(Seat(actor, seed, rulebook)), rulebook, on_prompt)))
+    if row.ending is Ending.HARNESS_ERROR:
+        raise RuntimeError(f"Seed {seed}: {row.cause}")
+    return row

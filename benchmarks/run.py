@@ -1,0 +1,18 @@
+"""Runs every benchmark, each in a process of its own. Exits with 1 if any misses a target."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPTS = ("key_latency.py", "prompt_size.py", "flatness.py")
+
+
+def main() -> int:
+    folder = Path(__file__).parent
+    failed = [name for name in SCRIPTS if subprocess.run([sys.executable, folder / name], check=False).returncode]
+    print(f"Missed a target, or failed: {', '.join(failed)}" if failed else "Every target is met.")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
