@@ -108,6 +108,7 @@ def test_a_scenario_file_is_laid_under_the_flags(tmp_path):
         (["nethak"], "Did you mean 'nethack'"),
         (["nethack:deep"], "Unknown scenario 'deep'"),
         (["nethack:absent.yaml"], "absent.yaml"),
+        (["nethack:empty.yaml"], "holds no settings"),
         (["nethack:bad.yaml"], "bad.yaml, line 2: rol: Unknown setting 'rol'. Did you mean 'role'"),
         (["nethack", "--agent", "exprt"], "Did you mean 'expert'"),
         (["nethack", "--agent", "opnai/gpt"], "openai"),
@@ -124,6 +125,7 @@ def test_a_scenario_file_is_laid_under_the_flags(tmp_path):
 )
 def test_bad_input_is_named_before_anything_is_written(tmp_path, arguments, words):
     (tmp_path / "bad.yaml").write_text("skills: true\nrol: monk\n")
+    (tmp_path / "empty.yaml").touch()
     assert words in refusal("run", *arguments)
     assert not (tmp_path / "runs").exists()
 

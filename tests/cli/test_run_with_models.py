@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -40,7 +39,7 @@ def test_the_prompt_is_bounded_stable_and_free_of_raw_replies():
     assert all(user.startswith("Your notes:\n- go east") and "RAW" not in user for user in users[1:])
     assert "INVALID_SCHEMA" in users[2]
     assert max(user.count(" -> ") for user in users) == 20
-    grown = [os.path.commonprefix([a, b]).startswith(a.split("\n\nNow:")[0]) for a, b in itertools.pairwise(users[2:])]
+    grown = [b.startswith(a.split("\n\nNow:")[0]) for a, b in itertools.pairwise(users[2:])]
     assert sum(grown) >= 0.85 * len(grown)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from hypothesis import assume, given, settings
-from hypothesis import assume, strategies as st
+from hypothesis import strategies as st
 
 from outlive.core.action import Action
 from outlive.replies.exact import read_exact

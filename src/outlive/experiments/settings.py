@@ -60,6 +60,8 @@ def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, 
     elif (path := Path(name).expanduser()).suffix.lower() not in (".yaml", ".yml") and not path.is_file():
         raise InputError(f"{unknown('scenario', name, scenario_names(kind))} A file's name ends in .yaml.")
     document = read_yaml(path)
+    if not document.data:
+        raise document.error([], "the file holds no settings.")
     given = {key: value for key, value in overrides.items() if not key.startswith(_MODEL)}
 
     def blame(key: str, cause: str) -> Exception:

@@ -311,13 +311,13 @@ class Verdict:
             self.left_out["maps: engulfed, so none is shown"] += 1
             return
         if truth.on_rogue_level:
-            self.left_out["maps: the Rogue level, whose symbols we do not read"] += 1
+            self.left_out["maps: the Rogue level, where NLE keeps symbols that our options replace"] += 1
             return
         self.frames[role] += 1
         read = hero.reading()
         read[y, x] = true[y, x] = Terrain.BLANK  # the hero, whose square was compared as the position
         if ghosts := int((unseen := true == "ghost").sum()):
-            self.left_out["squares: a ghost, which the game draws as a blank"] += ghosts
+            self.left_out["squares: a ghost, which NLE draws as a blank"] += ghosts
             read[unseen] = true[unseen] = Terrain.BLANK
         self.squares.update(true[true != Terrain.BLANK].tolist())
         for y, x in np.argwhere(read != true).tolist():

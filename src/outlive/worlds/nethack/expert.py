@@ -19,6 +19,7 @@ from outlive.worlds.nethack.state import Entity, NetHackState
 
 _FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS, _DESPERATE_GAP_TURNS = 150, 900, 200
 _SEASONED_LEVEL = 5
+_SPORE_DAMAGE = 24
 _FRESH_TURNS = 25
 _SHUN_TURNS = 15
 _WAIT, _PATIENCE_DECISIONS = Action("search", {"turns": 20}), 8
@@ -198,7 +199,8 @@ class Expert:
         yield Action("explore")
         yield Action("descend")
         for monster in state.entities:  # both have failed, so one of these may be in the way
-            if monster.attitude == "hostile" and monster.distance <= 1 and (desperate or "eye" not in monster.name):
+            risky = monster.name == "floating eye" or (monster.name == "gas spore" and state.vitals.hp <= _SPORE_DAMAGE)
+            if monster.attitude == "hostile" and monster.distance <= 1 and (desperate or not risky):
                 yield _at("fight", monster)
 
 

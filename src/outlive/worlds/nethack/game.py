@@ -17,6 +17,11 @@ _OPTIONS = (
     # Say why a step failed, and ask which armour to take off even when only one piece is worn.
     "mention_walls,paranoid_confirmation:pray Remove",
 )
+# A ghost is otherwise a blank, and on the Rogue level stairs look like food and doorways like spellbooks.
+_SYMBOLS = (
+    "SYMBOLS=S_ghost:X\n"
+    "ROGUESYMBOLS=S_upstair:<,S_dnstair:>,S_ndoor:.,S_vodoor:.,S_hodoor:.,S_food:%,S_armor:[,S_coin:$,S_amulet:\\034\n"
+)
 # With no WIZARDS, EXPLORERS or SHELLERS, the game itself refuses debug mode, explore mode and the shell.
 _SYSCONF = "MAXPLAYERS=10\nPANICTRACE_GDB=0\nPANICTRACE_LIBC=0\n"
 
@@ -58,7 +63,7 @@ def _furnish(folder: Path, install: Install, role: str) -> None:
         character = "role:valkyrie,race:dwarf,gender:female,align:lawful"
     else:
         character = f"role:{role},race:random,gender:random,align:random"
-    (folder / "options").write_text("".join(f"OPTIONS={line}\n" for line in (*_OPTIONS, character)))
+    (folder / "options").write_text("".join(f"OPTIONS={line}\n" for line in (*_OPTIONS, character)) + _SYMBOLS)
 
 
 def program(folder: Path, install: Install, seed: int) -> Program:

@@ -105,7 +105,6 @@ _BY_SYMBOL = {
     "^": Terrain.TRAP,
     "}": Terrain.WATER,
 }
-SYMBOLS = {terrain: symbol for symbol, terrain in _BY_SYMBOL.items()} | {Terrain.SINK: "#"}
 
 
 @lru_cache(maxsize=4096)

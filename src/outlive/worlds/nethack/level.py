@@ -105,7 +105,7 @@ class Level:
                 self.terrain[at] = Terrain.COVERED
                 self.things[at], self.names[at] = self.glyph(at)._replace(kind="item"), name
         elif terrain is Terrain.CORRIDOR and self.glyph(at).symbol == "#":
-            floor = sum(self.terrain[near] is Terrain.FLOOR for near in AROUND[at])
+            floor = sum(self.terrain[near] in (Terrain.FLOOR, Terrain.COVERED) for near in AROUND[at])
             if floor >= 3 and look(at) == "sink":
                 self.terrain[at] = Terrain.SINK
 
