@@ -81,6 +81,7 @@ def test_verify_gives_the_digest(episode):
         ("outcome", {"duration": 999}, "decision 1"),
         ("end", {"digest": "0" * 64}, "the end"),
         ("end", {"progress": 50}, "the end"),
+        ("end", {"metrics": {"max_depth": 40}}, "the end"),
         ("end", {"ending": "died"}, "the end"),
     ],
 )

@@ -76,6 +76,9 @@ class Counter:
 
 def broken(observation, outcome):
     return 1 / 0
+
+def quitter(observation, outcome):
+    raise SystemExit(0)
 """
 
 
@@ -89,8 +92,8 @@ def test_a_python_agent_may_be_a_function_or_a_class(tmp_path):
 
 def test_an_exception_ends_its_own_episode_and_is_left_out_of_the_means(tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
-    result = run_json(*SHORT, "--agent", "py:mine:broken", "--agent", "idle", status=1)
-    assert [episode["ending"] for episode in result["episodes"]] == ["harness_error", "horizon"]
+    result = run_json(*SHORT, "--agent", "py:mine:broken", "--agent", "py:mine:quitter", "--agent", "idle", status=1)
+    assert [episode["ending"] for episode in result["episodes"]] == ["harness_error", "harness_error", "horizon"]
     assert "ZeroDivisionError" in result["episodes"][0]["cause"]
     assert result["groups"][-1]["mean_survived"] is None
 

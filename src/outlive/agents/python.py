@@ -54,9 +54,12 @@ class PythonAgent:
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
         start = time.perf_counter()
-        answer = self._decide(observation, outcome)
-        if inspect.isawaitable(answer):
-            answer = await answer
+        try:
+            answer = self._decide(observation, outcome)
+            if inspect.isawaitable(answer):
+                answer = await answer
+        except SystemExit as error:  # it would end the whole run, and look like success
+            raise RuntimeError(f"The agent called sys.exit({error.code!r}).") from error
         text = answer if isinstance(answer, str) else json.dumps(answer, default=_encode)
         return Reply(text, latency_s=time.perf_counter() - start)
 

@@ -28,7 +28,7 @@ from outlive.journal.writer import Journal
 
 # What the world did. Wording may improve from release to release, and is not compared.
 _COMPARED = {"decision", "actor", "time", "key", "state", "action", "params", "source", "status", "code", "duration"}
-_COMPARED_AT_END = {"digest", "survived", "progress", "decisions", "ending", "cause"}
+_COMPARED_AT_END = {"digest", "survived", "progress", "decisions", "ending", "cause", "metrics"}
 _FROM_OUTSIDE = (Ending.BUDGET, Ending.STOPPED, Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR)
 
 

@@ -103,7 +103,8 @@ def _bare_verb(prose: str, envelopes: Envelopes) -> Action:
         labelled = list(markup.LABELLED_VERB.finditer(prose))
         # Anything after it but a remark may be its parameters, in a form that is not read.
         if not labelled or not markup.REMARK.fullmatch(prose, labelled[-1].end()):
-            raise Unreadable(NO_ACTION)
+            verb = envelopes.verb(next(iter(prose.split()), ""))
+            raise Unreadable(f"{NO_ACTION} For {verb.signature[:80]}, name each parameter." if verb else NO_ACTION)
         found = labelled[-1]
     envelopes.repairs.append(Repair.BARE_VERB)
     return envelopes.named(found[1], {})

@@ -223,3 +223,47 @@ def test_leaving_the_dungeon_is_no_ascension(game):
     game.do("move", direction="up")
     game.do("answer", text="y")
     assert (game.episode.row.ending, game.episode.row.cause, game.episode.row.progress) == ("died", "escaped", 0)
+
+
+def test_a_plan_stops_at_a_question_unless_it_answers(game):
+    assert game.say('[{"action": "keys", "params": {"text": "d"}}, {"action": "search"}]').status is Status.FAILED
+    assert game.state.prompt.kind == "item"
+    plan = '[{"action": "keys", "params": {"text": "\\u001bd"}}, {"action": "answer", "params": {"text": "b"}}]'
+    assert "dagger" in game.say(plan).changes.lost[0]
+
+
+def test_words_in_the_history_or_a_name_are_no_prompt(game):
+    game.do("keys", text="\x10")
+    assert game.state.prompt is None
+    game.do("keys", text="#name\nib")
+    game.do("answer", text="x.  (For instructions type a '?')")
+    game.do("drop", item="b")
+    assert game.do("look").code == "OK"
+
+
+def test_a_square_is_asked_for_wherever_the_cursor_was_left(game):
+    for _ in range(2):
+        game.do("keys", text="_")
+        assert game.state.prompt.kind == "position"
+        game.do("answer", x=0, y=0)
+
+
+def test_a_count_cannot_outrun_the_horizon():
+    with sitting(max_time=5) as game:
+        while not game.episode.row:
+            game.do("keys", text="9999s")
+        assert (game.episode.row.ending, game.episode.row.survived) == ("horizon", 5)
+
+
+def test_an_unseen_attacker_is_a_threat():
+    blamed = []
+    for seed in range(1, 30):
+        with sitting(seed=seed, role="rogue", max_decisions=25) as game:
+            for blindfold in [item for item in game.state.inventory if "blindfold" in item.name]:
+                game.do("wear", item=blindfold.letter)
+                while not game.episode.row:
+                    if "It bites!" in game.state.messages:
+                        blamed.append(any(e.symbol == "I" and not e.passive for e in game.state.entities))
+                    assert game.do("search", turns=100).code != "FOUND" or "floor" not in game.lines[-2]["message"]
+    assert len(blamed) > 3
+    assert sum(blamed) > 0.8 * len(blamed)  # a pet may kill it in the same turn

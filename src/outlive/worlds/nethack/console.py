@@ -1,9 +1,8 @@
 """Keys in; messages, the status and any open prompt out. --More-- never reaches the caller."""
 
-import re
 from typing import TYPE_CHECKING
 
-from outlive.worlds.nethack.prompts import MORE, read_page, read_prompt, split_messages
+from outlive.worlds.nethack.prompts import MORE, PICK_A_SQUARE, read_page, read_prompt, split_messages
 from outlive.worlds.nethack.state import Prompt
 from outlive.worlds.nethack.status_line import StatusLine, parse_status
 
@@ -12,8 +11,6 @@ if TYPE_CHECKING:  # the verbs import this module, and must be listed on platfor
 
 ESCAPE, ENTER = "\x1b", "\r"
 _MAX_PAGES = 2000
-# Picking a square leaves the cursor on the map, as ordinary play does, so only the words tell them apart.
-_PICK_A_SQUARE = re.compile(r"\(For instructions type a|^Pick an object\.$|^Move cursor to .*:$")
 _PICKED = frozenset(".,;:" + ESCAPE)
 
 
@@ -81,9 +78,9 @@ class Console:
             stale = top == last_top and key not in _PICKED
         else:  # an answered question stays on the line until the next message
             stale = asked is not None and asked.kind != "menu" and top.startswith(asked.text[:60])
-        if not stale and not top.endswith(MORE) and not top.startswith("Count: "):
-            messages += split_messages(top)
-        if any(_PICK_A_SQUARE.search(message) for message in messages):
+        fresh = [] if stale or top.endswith(MORE) or top.startswith("Count: ") else split_messages(top)
+        messages += fresh
+        if fresh and PICK_A_SQUARE.search(top):
             self.prompt = Prompt("position", " ".join(messages[-2:]))
         elif was_picking and key not in _PICKED and "Done." not in messages:
             self.prompt = asked

@@ -94,6 +94,8 @@ def _entity(entity: Entity) -> str:
         return f"{entity.name} {entity.symbol} {where}" if entity.kind == "unknown" else f"{entity.name} {where}"
     ways = ((entity.dy, "south", "north"), (entity.dx, "east", "west"))
     offset = " ".join(f"{abs(delta)} {more if delta > 0 else less}" for delta, more, less in ways if delta)
+    if entity.symbol == "I" and entity.passive:
+        return f"something was last felt at I {where} {offset}; it may be gone, or friendly"
     remarks = [offset, "adjacent" * (entity.distance == 1), "passive" * entity.passive]
     return f"{entity.attitude} {entity.name} {entity.symbol} {where} {', '.join(filter(None, remarks))}".rstrip()
 

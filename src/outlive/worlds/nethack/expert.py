@@ -130,8 +130,6 @@ class Expert:
             yield from (_at("attack", monster) for monster in _threats(state, 1))
         elif any("mimic" not in monster.name for monster in _threats(state, 5)):
             yield Action("fight")
-        if any(re.match(r"It (hits|bites|stings|kicks|butts|misses)", message) for message in state.messages):
-            yield from (_at("attack", e) for e in state.entities if e.symbol == "I" and e.distance == 1)
 
     def _eat(self, state: NetHackState) -> Iterator[Action]:
         if state.vitals.hunger != "Satiated":

@@ -16,6 +16,7 @@ _HARMLESS = re.compile(
     r"You (hit|miss|kill|destroy|hear|see here|swap places|stop)\b|The door (opens|resists)"
     r"|(The [\w -]+|It) (just )?(bites|hits|misses|is killed|picks up|drops|eats)\b|It's (a wall|solid stone)"
 )
+_UNSEEN_BLOW = re.compile(r"It (just )?(hits|bites|stings|kicks|butts|touches|misses|swings|thrusts)\b")
 
 
 class Hero:
@@ -129,6 +130,8 @@ class Hero:
         doubt = self.console.hp_lost > self._hp_lost or any("angry" in message for message in messages)
         self._hp_lost = self.console.hp_lost
         self.monsters.follow(level, self.turn, None if "Hallu" in conditions else self.look_at, doubt=doubt)
+        if any(map(_UNSEEN_BLOW.match, messages)):
+            self.monsters.blame_unseen(self.at)
 
     def _change_level(self, frame: Frame) -> None:
         label = self.console.status.level

@@ -13,8 +13,8 @@ from outlive.worlds.nethack.state import Attitude
 
 NEARBY = 7
 """Only a hostile this close interrupts a skill."""
-_MEMORY_TURNS = 20
-_UNSEEN = "unseen creature"
+_MEMORY_TURNS, _GRUDGE_TURNS = 20, 5
+UNSEEN = "unseen creature"
 
 
 @cache
@@ -33,11 +33,14 @@ class Monster:
     seen_turn: int
     announced: bool = False
     """The agent has been told that it is nearby."""
+    struck_turn: int | None = None
+    """When something unseen last attacked while this was next to the hero."""
 
     @property
     def passive(self) -> bool:
-        # An I only marks where something was last felt.
-        return self.name == _UNSEEN or self.name.partition(",")[0] in _passive_names()
+        if self.name == UNSEEN:  # an I only marks where something was last felt, and that may be a pet
+            return self.struck_turn is None or self.seen_turn - self.struck_turn > _GRUDGE_TURNS
+        return self.name.partition(",")[0] in _passive_names()
 
     @property
     def threat(self) -> bool:
@@ -76,6 +79,11 @@ class Monsters:
             self.shown[at] = known
         self._recent = [*self.shown.values(), *free]
 
+    def blame_unseen(self, hero: int) -> None:
+        for monster in self.shown.values():
+            if monster.name == UNSEEN and distance(monster.at, hero) == 1:
+                monster.struck_turn = monster.seen_turn
+
     def threats(self, hero: int, within: int = NEARBY) -> list[Monster]:
         """Nearest first."""
         near = (m for m in self.shown.values() if m.threat and distance(m.at, hero) <= within)
@@ -84,7 +92,7 @@ class Monsters:
 
 def _identify(at: int, glyph: Glyph, look: Look | None) -> tuple[str, Attitude]:
     if glyph.symbol == "I":
-        return _UNSEEN, "hostile"
+        return UNSEEN, "hostile"
     if not look:
         return "hallucinated creature", "tame" if glyph.marked else "hostile"
     name = look(at) or "creature"

@@ -9,6 +9,8 @@ Lines = Callable[[int], str]
 Cursor = tuple[int, int]
 
 MORE = "--More--"
+# Picking a square leaves the cursor on the map, as ordinary play does, so only the words tell them apart.
+PICK_A_SQUARE = re.compile(r"(?:^|  )(?:\(For instructions type a '?\?'?\)|Pick an object\.|Move cursor to .*:)$")
 _MENU_END = re.compile(r"\((?:end|\d+ of \d+)\) ?$")
 _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
     ("command", re.compile(r"#( |$)")),
@@ -46,6 +48,8 @@ def read_prompt(lines: Lines, cursor: Cursor) -> Prompt | None:
         rows = [text for row in range(y) if (text := lines(row)[end.start() :].strip())]
         pages = () if "end" in end[0] else (end[0].strip(),)
         return Prompt("menu", rows[0] if rows else "", (*rows[1:], *pages))
+    if PICK_A_SQUARE.search(lines(0).rstrip()):
+        return None
     if y and not (y <= 3 and not line[x:].strip() and all(len(lines(row).rstrip()) > 50 for row in range(y))):
         return None
     text = " ".join(lines(row).strip() for row in range(y + 1)).strip()

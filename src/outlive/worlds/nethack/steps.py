@@ -100,6 +100,8 @@ def pickup(hero: Hero, name: str | None) -> Outcome | None:
     here, wanted = hero.underfoot.items, (name or "").lower()
     if here and not any(wanted in item.lower() for item in here):
         return Outcome.failed(Code.NO_SUCH_ITEM, f"No {name!r} is here, only: {'; '.join(here)}.")
+    if wanted and "Blind" in hero.vitals.conditions:
+        return Outcome.failed(Code.NO_SUCH_ITEM, "You are blind, and cannot tell what is here.", Action("pickup"))
     hero.press(",")
     if hero.asked("menu"):
         for page in look.menu_pages(hero.console):

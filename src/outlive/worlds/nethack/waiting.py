@@ -13,7 +13,8 @@ _TURNS_A_KEY = 5
 def search_here(hero: Hero, turns: int, watch: Watch) -> Outcome | None:
     """None when all the turns passed without news."""
     level, end = hero.level, hero.turn + turns
-    shut = [at for at in AROUND[hero.at] if not passable(level, at) and at not in level.locked]
+    seen = (at for at in AROUND[hero.at] if at in level.neared)  # the blind feel out ground that was never hidden
+    shut = [at for at in seen if not passable(level, at) and at not in level.locked]
     # A monster nearby cuts a counted search short, so go on until the turns have really passed.
     while (turn := hero.turn) < end:
         count = 1 if hero.monsters.threats(hero.at) else int(min(end - turn, _TURNS_A_KEY, hero.last_turn - turn))

@@ -1,6 +1,7 @@
 """NetHack as a `World`: one actor, whose actions end before `advance` returns."""
 
 import contextlib
+import math
 import re
 from collections import Counter
 from dataclasses import replace
@@ -80,7 +81,8 @@ class NetHack:
 
     @property
     def verdict(self) -> Verdict | None:
-        if not self._hero.console.ended:
+        # A count, or paralysis, can carry one action past the horizon. What happens there does not count.
+        if not self._hero.console.ended or self._hero.turn > self._hero.last_turn:
             return None
         if not (death := parse_log(self._game.log_line()).get("death")):
             raise GameError("NetHack stopped without recording an end; it crashed or was killed.")
@@ -114,7 +116,7 @@ class NetHack:
 
     def close(self) -> Score:
         hero = self._hero
-        turns, depth, level = hero.turn, hero.max_depth, hero.max_xp_level
+        turns, depth, level = min(hero.turn, math.ceil(hero.last_turn)), hero.max_depth, hero.max_xp_level
         try:
             # The game tells the points only at the end, so a living hero quits.
             with contextlib.suppress(GameError, TerminalTimeoutError, OSError):
@@ -129,7 +131,7 @@ class NetHack:
             "max_depth": depth,
             "max_xp_level": level,
             "points": int(log["points"]) if "points" in log else None,
-            "alive_at_100": turns > 100 or (turns == 100 and log.get("death") == "quit"),
+            "alive_at_100": turns >= 100 and (hero.turn > 100 or log.get("death") == "quit"),
             "character": self._character,
         }
         return Score(turns, progress(depth, level, ascended=log.get("death", "").startswith("ascended")), metrics)
@@ -143,6 +145,8 @@ class NetHack:
 
     def _perform(self, action: Action) -> Outcome:
         hero = self._hero
+        if hero.prompt and not self._shown and action.verb not in _KEEP_PROMPT:
+            return Outcome.failed(Code.PROMPT, f"Not done, as the game first asks: {hero.prompt.text}")
         if self._shown:  # a plan's messages gather until the agent next observes
             hero.messages, self._shown = [], False
         hero.effects = []
