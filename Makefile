@@ -27,11 +27,11 @@ lint: .venv/.dev
 soak: .venv/.dev
 	$(BIN)/pytest -m soak --numprocesses auto --capture=no -raP
 
-bench: .venv/.dev
+bench: .venv/.bench
 	$(BIN)/python benchmarks/run.py
 
 # Pins what is installed. To upgrade: `.venv/bin/pip install --upgrade NAME`, run the tests, then this.
-lock: .venv/.models
+lock: .venv/.models .venv/.bench
 	$(BIN)/pip list --format=freeze --exclude outlive --exclude pip | sed 's/+.*//' > constraints.txt
 
 .venv/.made:
@@ -45,6 +45,10 @@ lock: .venv/.models
 
 .venv/.dev: .venv/.core
 	$(PIP) --group dev
+	touch $@
+
+.venv/.bench: .venv/.dev
+	$(PIP) --group bench
 	touch $@
 
 .venv/.models: .venv/.dev

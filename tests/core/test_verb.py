@@ -52,7 +52,7 @@ VERBS = Verbs(
 
 
 def params_schemas(name):
-    options = [option["properties"] for option in VERBS.schema["anyOf"]]
+    options = [option["properties"] for option in VERBS.schema()["anyOf"]]
     return [option["params"] for option in options if option["action"]["enum"] == [name]]
 
 
@@ -69,7 +69,7 @@ def test_help_has_a_line_for_each_verb():
 
 
 def test_the_schema_of_an_action_is_closed():
-    assert Verbs([VERBS.get("search")]).schema == {
+    assert Verbs([VERBS.get("search")]).schema() == {
         "anyOf": [
             {
                 "type": "object",

@@ -28,7 +28,7 @@ def ollama():
 
 @pytest.fixture
 def prompt(verbs):
-    return Prompt(f"Answer with one action as JSON.\n{verbs.help}", HISTORY[:2], "You are hungry.", verbs.schema)
+    return Prompt(f"Answer with one action as JSON.\n{verbs.help}", HISTORY[:2], "You are hungry.", verbs.schema())
 
 
 def assert_valid(reply, verbs):

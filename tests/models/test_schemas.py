@@ -14,7 +14,7 @@ WAIT = '{"action": "wait", "params": {}}'
 
 @pytest.fixture
 def prompt(verbs):
-    return Prompt("Rules.", (), "Now.", verbs.schema)
+    return Prompt("Rules.", (), "Now.", verbs.schema())
 
 
 def nodes(schema):

@@ -16,24 +16,27 @@ class IdleAgent:
     """Always plays the world's idle action."""
 
     def __init__(self, seat: Seat) -> None:
-        self._reply = Reply(str(seat.rulebook.idle))
+        self._seat = seat
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
-        return self._reply
+        return self._seat.reply(observation, self._seat.rulebook.idle)
 
 
 class RandomAgent:
     """Picks evenly among the verbs, and then among their valid parameters."""
 
     def __init__(self, seat: Seat) -> None:
-        self._verbs = tuple(seat.rulebook.verbs)
+        self._seat, self._verbs = seat, tuple(seat.rulebook.verbs)
         self._random = random.Random(f"{seat.seed}/{seat.actor}")
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        return self._seat.reply(observation, self.choose())
+
+    def choose(self) -> Action:
         verb = self._random.choice(self._verbs)
         shape = self._random.choice(tuple(verb.shapes()))
         params = {p.name: self._value(p.schema) for p in shape if p.required or self._random.random() < 0.5}
-        return Reply(str(Action(verb.name, params)))
+        return Action(verb.name, params)
 
     def _value(self, schema: JsonObject) -> Json:
         if isinstance(choices := schema.get("enum") or schema.get("examples"), Sequence):

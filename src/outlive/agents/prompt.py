@@ -17,7 +17,8 @@ def _reply_format() -> str:
 
 
 def instructions(rulebook: Rulebook) -> str:
-    return f"{rulebook.briefing}\n\nActions:\n{rulebook.verbs.help}\n\n{_reply_format()}Example: {rulebook.idle}"
+    form = _reply_format() + "".join(f"{line}\n" for line in rulebook.guidance)
+    return f"{rulebook.briefing}\n\nActions:\n{rulebook.verbs.help}\n\n{form}Example: {rulebook.idle}"
 
 
 def notes_text(observation: Observation[State]) -> str:
@@ -30,4 +31,4 @@ def build_prompt(rulebook: Rulebook, observation: Observation[State]) -> Prompt:
         first = (steps[-1].number // _BLOCK_STEPS - 1) * _BLOCK_STEPS
         blocks += ["Your last actions, oldest first:", *(str(step) for step in steps if step.number >= first)]
     current = f"\nNow:\n{observation.text}\n\nYour action:"
-    return Prompt(instructions(rulebook), tuple(filter(None, blocks)), current, rulebook.verbs.schema)
+    return Prompt(instructions(rulebook), tuple(filter(None, blocks)), current, rulebook.schema)

@@ -11,6 +11,8 @@ from outlive.experiments.settings import load_scenario, scenario_names
 from outlive.experiments.stage import Stage
 from outlive.models.settings import ModelSettings
 
+_MAX_VALUE_CHARS = 30
+
 
 def list_worlds() -> None:
     for name in registry.world_names():
@@ -36,5 +38,10 @@ def describe_world(world: str) -> None:
 
 def _settings(values: BaseModel, prefix: str) -> Iterator[str]:
     for key, value in values.model_dump(mode="json", exclude={"description"}).items():
-        shown = value if isinstance(value, str) else json.dumps(value)
-        yield f"{f'{prefix}{key}={shown}':<26} {type(values).model_fields[key].description}"
+        description = type(values).model_fields[key].description
+        if isinstance(group := getattr(values, key), BaseModel) and not description:
+            yield from _settings(group, f"{prefix}{key}.")
+        else:
+            shown = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+            setting = f"{prefix}{key}={shown if len(shown) < _MAX_VALUE_CHARS else '...'}"
+            yield f"{setting:<26} {description or ''}".rstrip()

@@ -80,8 +80,11 @@ def run(
     ] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
     set_: Set = None,
+    isolate: Annotated[bool, typer.Option("--isolate", help="Run each agent in a process of its own.")] = False,
     out: Out = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Show the live screen beside the decisions.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Show the live screen, or the town, beside the decisions.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the prompt and the likely cost, and stop.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -92,7 +95,9 @@ def run(
 
     horizon = {"max_decisions": max_decisions, "max_time": max_time}
     overrides = parse_assignments(set_ or []) | {key: value for key, value in horizon.items() if value}
-    settings = RunSettings(world, agent or (), parse_seeds(seeds), guards, repeats, overrides, base_url, budget, out)
+    settings = RunSettings(
+        world, agent or (), parse_seeds(seeds), guards, repeats, overrides, base_url, budget, out, isolate
+    )
     if dry_run:
         running.dry_run(settings, as_json=as_json)
     else:

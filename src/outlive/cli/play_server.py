@@ -1,5 +1,6 @@
 """The background process of `outlive play`: a driver whose replies come from a socket."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -13,11 +14,15 @@ from outlive.cli.output import tell
 from outlive.cli.play_client import Start, private_folder
 from outlive.cli.wording import action_words, outcome_words, result_words
 from outlive.core.action import Action
+from outlive.core.agent import Seat
 from outlive.core.errors import InputError
 from outlive.core.json import Json, JsonObject
+from outlive.core.observation import Observation, State
 from outlive.core.reply import Reply
 from outlive.core.world import Ending, Verdict
-from outlive.experiments.settings import parse_assignments
+from outlive.experiments.cast import Troupe
+from outlive.experiments.driver import Driver
+from outlive.experiments.settings import model_settings, parse_assignments
 from outlive.experiments.stage import Stage, create_journal
 from outlive.files.errors import FileError
 from outlive.journal.reader import parse_line
@@ -32,44 +37,63 @@ class Table:
 
     def __init__(self, id_: str, request: Start) -> None:
         self._id = id_
-        self._stage = Stage.build(request.world, request.guards, parse_assignments(request.assignments))
-        self._stage.kind.prepare(tell)
+        overrides = parse_assignments(request.assignments)
+        self._stage = stage = Stage.build(request.world, request.guards, overrides).played_by(
+            "play", first_seat_only=True
+        )
+        self._troupe = Troupe(model_settings(overrides))
+        others = self._troupe.line_up(stage, stage.scenario.cast[1:]).players
+        stage.kind.prepare(tell)
         self._transcript = Transcript()
-        self._now: Decision | None = None
-        settings = self._stage.settings("play", request.seed)
-        journal = create_journal(Path(request.out) if request.out else self._stage.new_folder(), settings, self._hear)
+        settings = stage.settings("play", request.seed)
+        journal = create_journal(Path(request.out) if request.out else stage.new_folder(), settings, self._hear)
         self._journal = str(journal.path)
-        self.episode = self._stage.begin(settings, journal)
+        self.episode = episode = stage.begin(settings, journal)
+        self._me = next(iter(episode.actors), "")
+        seats = dict(zip(episode.actors[1:], others, strict=False))
+        self._driver = Driver(episode, lambda actor: seats[actor].seat(Seat(actor, request.seed, stage.rulebook)))
+        self._runner = asyncio.Runner()
+        self._runner.run(self._driver.run(self._me))
+
+    @property
+    def _now(self) -> Decision | None:
+        return self._transcript.latest(self._me)
+
+    @property
+    def _shown(self) -> list[Observation[State]]:
+        return [observation for observation in self.episode.pending() if observation.actor == self._me]
+
+    def close(self) -> None:
+        with self._runner:
+            self._runner.run(self._driver.stop())
+            self._runner.run(self._troupe.aclose())
 
     def welcome(self) -> JsonObject:
         rules = instructions(self._stage.rulebook)
-        short = (
-            "\nShort forms work too, such as 'search', 'search 5' or 'search(turns=5)'."
-            if "repair" in self._stage.guards
-            else ""
-        )
+        short = "\nShort forms work too: VERB, or VERB(VALUE, NAME=VALUE)." if "repair" in self._stage.guards else ""
         usage = f"Episode {self._id}. Next: outlive play act {self._id} '{self._stage.rulebook.idle}'{short}"
         return self._answer(before=[rules, ""], after=["", usage], more={"instructions": rules})
 
     def act(self, text: str) -> JsonObject:
         decision = self._now
-        assert decision is not None and self.episode.due is not None
-        self.episode.submit(self.episode.due, Reply(text))
+        assert decision is not None
+        self.episode.submit(self._me, Reply(text))
+        self._runner.run(self._driver.run(self._me))
         outcomes = [_outcome_fields(attempt) for attempt in decision.attempts]
         more: JsonObject = {"outcome": outcomes[-1] if outcomes else None, "outcomes": outcomes}
         return self._answer(before=[*map(_attempt_text, decision.attempts), ""], more=more)
 
     def look(self) -> JsonObject:
-        steps = [str(step) for shown in self.episode.pending() for step in shown.history[-_LOOK_BACK_STEPS:]]
+        steps = [str(step) for shown in self._shown for step in shown.history[-_LOOK_BACK_STEPS:]]
         return self._answer(before=["Your last actions, oldest first:", *steps, ""] if steps else [])
 
     def _hear(self, line: JsonObject) -> None:
         if parsed := parse_line(line):
-            self._now = self._transcript.feed(parsed) or self._now
+            self._transcript.feed(parsed)
 
     def _answer(self, before: list[str], after: list[str] | None = None, more: JsonObject | None = None) -> JsonObject:
         row, now = self.episode.row, self._now
-        notes = [text for shown in self.episode.pending() if (text := notes_text(shown))]
+        notes = [text for shown in self._shown if (text := notes_text(shown))]
         lines = [*before, *notes, now.observation.text if now else ""]
         if row:
             result = result_words(row, self._stage.rulebook.time_unit)
@@ -84,7 +108,7 @@ class Table:
             "episode": row.model_dump(mode="json") if row else None,
             "journal": self._journal,
         }
-        status = int(row is not None and row.ending is Ending.HARNESS_ERROR)
+        status = int(row is not None and row.ending in (Ending.HARNESS_ERROR, Ending.PROVIDER_ERROR))
         return {"json": fields, "text": "\n".join([*lines, *([] if row else after or [])]), "status": status}
 
 
@@ -154,7 +178,7 @@ def main(id_: str) -> None:
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
             _serve(table, listener, address)
     finally:
-        table.episode.end(Verdict(Ending.STOPPED, "interrupted"))
+        table.close()
         _retire(table, address)
 
 

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from outlive.cli.output import plain
 from outlive.cli.scene import scene
-from outlive.cli.wording import action_words, outcome_words, result_words
+from outlive.cli.wording import action_words, counted, decision_words, outcome_words, overview_words, result_words
 from outlive.core.json import JsonObject
-from outlive.journal.lines import EpisodeRow, OutcomeLine
+from outlive.journal.lines import EpisodeRow, Line, OutcomeLine, OverviewLine
 from outlive.journal.reader import parse_line
 from outlive.journal.transcript import Decision, Transcript
 
@@ -43,7 +43,7 @@ class Progress:
                 self._title = f"[{self._started}/{self._episodes}] {line['agent']}, seed {line['seed']}"
                 self._transcript, self._decisions = Transcript(), deque(maxlen=40)
             case "observation":
-                self._state = f"decision {line['decision']}, {line['time']} {self._time_unit}"
+                self._state = f"decision {line['decision']}, {counted(float(str(line['time'])), self._time_unit)}"
             case "reply" if isinstance(warnings := line.get("warnings"), tuple):
                 self._print("\n".join(f"Warning: {warning}" for warning in warnings))
             case "end":
@@ -51,9 +51,15 @@ class Progress:
         if self._watch and (parsed := parse_line(line)):
             if decision := self._transcript.feed(parsed):
                 self._decisions.append(decision)
-            if isinstance(parsed, OutcomeLine) and not self.animated:
-                attempt = self._decisions[-1].attempts[-1]
-                self._print(f"{parsed.decision} {action_words(attempt)} {outcome_words(attempt)}")
+            if not self.animated:
+                self._narrate(parsed)
+
+    def _narrate(self, line: Line) -> None:
+        if isinstance(line, OverviewLine):
+            self._print(f"At {counted(line.time, self._time_unit)}:\n{overview_words(line)}")
+        elif isinstance(line, OutcomeLine) and (decision := self._transcript.latest(line.actor)):
+            attempt = decision.attempts[-1]
+            self._print(f"{decision_words(decision)} {action_words(attempt)} {outcome_words(attempt)}")
 
     def _render(self) -> RenderableType:
         if self._watch and (decisions := list(self._decisions)):

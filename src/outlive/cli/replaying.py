@@ -10,7 +10,7 @@ from rich.live import Live
 
 from outlive.cli.output import show, tell
 from outlive.cli.scene import scene
-from outlive.cli.wording import action_words, outcome_words, result_words
+from outlive.cli.wording import action_words, decision_words, outcome_words, overview_words, result_words
 from outlive.core.errors import InputError
 from outlive.journal.reader import read_journal
 from outlive.journal.transcript import Decision, Transcript
@@ -57,10 +57,12 @@ def verify_journal(path: Path) -> int:
 
 def _print_all(decisions: Sequence[Decision]) -> None:
     for decision in decisions:
-        seen = decision.observation
+        when = f"{decision_words(decision)} (time {round(decision.observation.time, 2)})"
         for attempt in decision.attempts:
-            show(f"{seen.decision} (time {seen.time}) {action_words(attempt)} {outcome_words(attempt)}")
-    if decisions:
+            show(f"{when} {action_words(attempt)} {outcome_words(attempt)}")
+    if decisions and decisions[-1].overview:
+        show(overview_words(decisions[-1].overview))
+    elif decisions:
         show(decisions[-1].frame.text if decisions[-1].frame else decisions[-1].observation.text)
 
 

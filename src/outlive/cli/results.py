@@ -1,18 +1,23 @@
 """The results of a run, as a table or as JSON."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from statistics import fmean
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from outlive.analysis.groups import Group, group
+from outlive.analysis.groups import SCORED, Group, group
 from outlive.cli.output import plain
 from outlive.cli.wording import dollars, number
 from outlive.core.json import JsonObject
+from outlive.core.world import Ending
 from outlive.journal.lines import EpisodeRow
+
+_MAX_RESIDENTS = 20
 
 
 def results_json(rows: Sequence[EpisodeRow]) -> JsonObject:
@@ -25,13 +30,10 @@ def results_json(rows: Sequence[EpisodeRow]) -> JsonObject:
 def print_results(rows: Sequence[EpisodeRow], time_unit: str) -> None:
     groups = group(rows)
     figures = ("n", "progress", "hardfought", "decisions", "cost")
-    table = Table(
+    table = _table(
         Column("agent", overflow="fold"),
         *(Column(name, justify="right", no_wrap=True) for name in figures),
         Column("endings", overflow="fold"),
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
     )
     for summary in groups:
         table.add_row(*(Text(plain(cell)) for cell in _cells(summary)))
@@ -39,12 +41,42 @@ def print_results(rows: Sequence[EpisodeRow], time_unit: str) -> None:
     if not console.is_terminal:
         console.width = 200  # a pipe has no edge to fold at
     console.print(table)
+    for summary in groups:
+        if residents := _residents([row for row in rows if row.agent == summary.agent], time_unit):
+            console.print(residents)
     notes = [
         f"{groups[0].world}, guards: {', '.join(groups[0].guards) or 'none'}.",
         f"Progress is out of 100, ± one standard error. Hardfought is the geometric mean of {time_unit} survived.",
         *filter(None, (_caveats(summary, rows) for summary in groups)),
     ]
     console.print(Text(plain("\n".join(notes)), "dim"), soft_wrap=True)
+
+
+def _residents(rows: Sequence[EpisodeRow], time_unit: str) -> Table | None:
+    """One agent's episodes, seat by seat."""
+    seats = list(zip(*(row.actors for row in rows if row.ending in SCORED), strict=False))
+    figures = (Column(name, justify="right") for name in (time_unit, "progress", "decisions", "cost"))
+    table = _table("resident", "agent", *figures, "endings")
+    for lives in seats[:_MAX_RESIDENTS]:
+        costs = [life.cost_usd for life in lives]
+        endings = Counter(life.cause if life.ending is Ending.DIED else "alive" for life in lives)
+        cells = (
+            lives[0].actor,
+            lives[0].agent,
+            number(fmean(life.survived for life in lives), 1),
+            number(fmean(life.progress for life in lives), 2),
+            number(fmean(life.decisions for life in lives)),
+            dollars(None if None in costs else sum(filter(None, costs))),
+            ", ".join(f"{count} {ending}" for ending, count in endings.most_common()),
+        )
+        table.add_row(*(Text(plain(cell)) for cell in cells))
+    if len(seats) > _MAX_RESIDENTS:
+        table.caption = f"--json has the other {len(seats) - _MAX_RESIDENTS}."
+    return table if seats else None
+
+
+def _table(*columns: Column | str) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
 
 
 def _cells(summary: Group) -> tuple[str, ...]:
@@ -73,7 +105,10 @@ def _caveats(summary: Group, rows: Sequence[EpisodeRow]) -> str:
         caveats.append(f"{invalid:,} of {decisions:,} replies were invalid")
     if summary.mean_harness_share and summary.mean_harness_share >= 0.005:
         caveats.append(f"the harness chose {summary.mean_harness_share:.0%} of the actions")
+    for row in own:
+        if isinstance(errors := row.metrics.get("rule_errors"), dict):
+            caveats += (f"the rule {rule} was passed over, as: {cause}" for rule, cause in errors.items())
     if summary.tokens.input:
         tokens = summary.tokens
         caveats.append(f"{tokens.input:,} input tokens ({tokens.cached:,} cached) and {tokens.output:,} output")
-    return f"{summary.agent}: {'; '.join(caveats)}." if caveats else ""
+    return f"{summary.agent}: {'; '.join(dict.fromkeys(caveats)).removesuffix('.')}." if caveats else ""

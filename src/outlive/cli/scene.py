@@ -11,20 +11,20 @@ from rich.table import Table
 from rich.text import Text
 
 from outlive.cli.output import plain
-from outlive.cli.wording import action_words, outcome_words
+from outlive.cli.wording import action_words, decision_words, outcome_words, table_lines
 from outlive.core.frame import Frame, Style
 from outlive.journal.transcript import Decision
 
 _STATUS_COLOURS = {"SUCCESS": "green", "FAILED": "yellow", "BLOCKED": "magenta", "INTERRUPTED": "red"}
-_MIN_LOG_WIDTH = 30
+_MIN_LOG_WIDTH, _MIN_SCREEN_WIDTH = 30, 72
 
 
 def scene(console: Console, title: str, decisions: Sequence[Decision], footer: str) -> RenderableType:
     """The last decision's screen, with the log beside it if there is room and below it if not."""
     now = decisions[-1]
-    screen = frame_text(now.frame) if now.frame else Text(plain(now.observation.text))
+    screen = frame_text(now.frame) if now.frame else _overview_text(now, console.height - 3)
     lines = screen.plain.split("\n")
-    width, height = max(map(len, lines)) + 2, len(lines) + 2
+    width, height = max(*map(len, lines), _MIN_SCREEN_WIDTH) + 2, len(lines) + 2
     log_width = console.width - width
     if log_width < _MIN_LOG_WIDTH:
         return _stacked(console, title, screen, decisions, footer)
@@ -52,6 +52,18 @@ def _stacked(console: Console, title: str, screen: Text, decisions: Sequence[Dec
     return Group(*lines[-console.height :])
 
 
+def _overview_text(decision: Decision, height: int) -> Text:
+    if not decision.overview:
+        return Text(plain(decision.observation.text))
+    lines: list[Text] = []
+    for table in decision.overview.tables:
+        head, *rows = map(plain, table_lines(table))
+        lines += [Text(head, "bold"), *(Text(row, "red" if " died " in row else "") for row in rows), Text()]
+    if len(lines) - 1 > height:
+        lines[max(1, height) - 1 :] = [Text(f"and {len(lines) - height} more", "dim"), Text()]
+    return Text("\n", no_wrap=True).join(lines[:-1])
+
+
 def frame_text(frame: Frame) -> Text:
     rows = (Text.assemble(*((plain(text), _rich(style)) for text, style in row.spans())) for row in frame.rows)
     return Text("\n", no_wrap=True, overflow="crop").join(rows)
@@ -66,7 +78,7 @@ def _log(console: Console, decisions: Sequence[Decision], width: int, height: in
             colour = _STATUS_COLOURS.get(attempt.outcome.status if attempt.outcome else "", "")
             goal = f" GOAL:{decision.observation.query}" if decision.observation.query else ""
             entry = Text.assemble(
-                (f"{decision.observation.decision} ", "dim"),
+                (f"{plain(decision_words(decision))} ", "dim"),
                 (plain(action_words(attempt)), "bold"),
                 (plain(goal), "cyan"),
                 (f" {plain(outcome_words(attempt))}", colour),

@@ -1,7 +1,8 @@
 """Decisions and results in words, for every command that shows them."""
 
-from outlive.journal.lines import EpisodeRow
-from outlive.journal.transcript import Attempt
+from outlive.core.world import Table
+from outlive.journal.lines import EpisodeRow, OverviewLine
+from outlive.journal.transcript import Attempt, Decision
 
 
 def number(value: float | None, places: int = 0) -> str:
@@ -18,6 +19,22 @@ def dollars(value: float | None) -> str:
     return f"${value:,.2f}" if value == 0 or value >= 1 else f"${value:.{4 if value >= 0.001 else 6}f}"
 
 
+def table_lines(table: Table) -> list[str]:
+    cells = [table.columns, *([str(cell) for cell in row] for row in table.rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=False)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def overview_words(overview: OverviewLine) -> str:
+    return "\n\n".join("\n".join(table_lines(table)) for table in overview.tables)
+
+
+def decision_words(decision: Decision) -> str:
+    """Its number, and whose it was if there are several actors."""
+    seen = decision.observation
+    return f"{seen.decision} {seen.actor}" if decision.overview else str(seen.decision)
+
+
 def action_words(attempt: Attempt) -> str:
     if not (action := attempt.action):
         return "(no valid action)"
@@ -27,7 +44,7 @@ def action_words(attempt: Attempt) -> str:
 
 def outcome_words(attempt: Attempt) -> str:
     if not (outcome := attempt.outcome):
-        return "(no outcome)"
+        return "..."
     return f"{outcome.status}{'' if outcome.code == 'OK' else f' {outcome.code}'}: {outcome.message}"
 
 

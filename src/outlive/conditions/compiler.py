@@ -57,8 +57,8 @@ class Compiler:
             case ast.Name(id=name):
                 return self._name(name, scope)
             case ast.Attribute(value=owner, attr=key):
-                container, source = self.term(owner, scope), _source(owner)
-                return lambda run: look_up(container(run), key, source)
+                container, spelt = self.term(owner, scope), source(owner)
+                return lambda run: look_up(container(run), key, spelt)
             case ast.Subscript():
                 return self._subscript(node, scope)
             case ast.List(elts=elements) | ast.Tuple(elts=elements):
@@ -86,7 +86,7 @@ class Compiler:
                 return lambda run: list(generate(run))
             case ast.Call():
                 return self._call(node, scope)
-        raise ConditionError(f"`{_source(node)}` is not allowed in a condition.")
+        raise ConditionError(f"`{source(node)}` is not allowed in a condition.")
 
     def _name(self, name: str, scope: Scope) -> Term:
         if name in scope:
@@ -110,8 +110,8 @@ class Compiler:
             parts = (node.slice.lower, node.slice.upper, node.slice.step)
             bounds = [self.term(part or ast.Constant(None), scope) for part in parts]
             return lambda run: operations.cut(run, container(run), [bound(run) for bound in bounds])
-        key, source = self.term(node.slice, scope), _source(node.value)
-        return lambda run: look_up(container(run), key(run), source)
+        key, spelt = self.term(node.slice, scope), source(node.value)
+        return lambda run: look_up(container(run), key(run), spelt)
 
     def _boolean(self, node: ast.BoolOp, scope: Scope) -> Term:
         *firsts, last = (self.term(value, scope) for value in node.values)
@@ -148,7 +148,7 @@ class Compiler:
     def _call(self, node: ast.Call, scope: Scope) -> Term:
         if not isinstance(node.func, ast.Name):
             allowed = ", ".join(_FUNCTIONS)
-            raise ConditionError(f"`{_source(node.func)}` cannot be called. The functions are {allowed}.")
+            raise ConditionError(f"`{source(node.func)}` cannot be called. The functions are {allowed}.")
         name = node.func.id
         if name not in _FUNCTIONS:
             raise unknown("function", name, _FUNCTIONS)
@@ -225,7 +225,7 @@ class Compiler:
             place = self._places = self._places + 1
             return lambda run, item: operator.setitem(run.variables, place, item), {**scope, node.id: place}
         if not isinstance(node, ast.Tuple | ast.List):
-            raise ConditionError(f"`{_source(node)}` cannot be the variable of a loop.")
+            raise ConditionError(f"`{source(node)}` cannot be the variable of a loop.")
         binds = []
         for element in node.elts:
             bind, scope = self._target(element, scope)
@@ -241,7 +241,7 @@ class Compiler:
         return unpack, scope
 
 
-def _source(node: ast.expr) -> str:
+def source(node: ast.expr) -> str:
     try:
         text = ast.unparse(node)
     except ValueError:  # some f-strings cannot be written back

@@ -4,11 +4,12 @@ import ast
 import warnings
 from collections.abc import Mapping
 
+from outlive.conditions.checker import OneOf, sample_of
 from outlive.conditions.compiler import Compiler
 from outlive.conditions.errors import ConditionError
 from outlive.conditions.operations import Run
 
-__all__ = ["Condition", "ConditionError"]
+__all__ = ["Condition", "ConditionError", "OneOf"]
 
 MAX_LENGTH = 2_000
 MAX_DEPTH = 40
@@ -27,7 +28,8 @@ class Condition:
 
     def __init__(self, text: str) -> None:
         compiler = Compiler()
-        self._evaluate = compiler.term(_parse(text), {})
+        self._tree = _parse(text)
+        self._evaluate = compiler.term(self._tree, {})
         self.text = text
         self.names = frozenset(compiler.names)
 
@@ -37,6 +39,10 @@ class Condition:
             return bool(self._evaluate(Run(facts)))
         except RecursionError:
             raise ConditionError("The values are nested too deeply to compare.") from None
+
+    def check(self, sample: Mapping[str, object]) -> None:
+        """Raise `ConditionError` if any part of it names what facts like these do not have."""
+        sample_of(self._tree, sample)
 
     def __repr__(self) -> str:
         return f"Condition({self.text!r})"

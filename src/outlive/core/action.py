@@ -24,6 +24,7 @@ class Action:
     params: JsonObject = field(default_factory=dict)
     _: KW_ONLY
     anchor: str | None = None
+    cost: JsonObject | None = None
     fallback: tuple[JsonObject, ...] = ()
     force: bool = False
 
@@ -32,6 +33,8 @@ class Action:
         fields: dict[str, Json] = {"action": self.verb, "params": self.params}
         if self.anchor is not None:
             fields["anchor"] = self.anchor
+        if self.cost is not None:
+            fields["cost"] = self.cost
         if self.fallback:
             fields["fallback"] = self.fallback
         if self.force:

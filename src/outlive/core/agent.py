@@ -1,8 +1,10 @@
 """What the engine's drivers ask of an agent."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from typing import Protocol
 
+from outlive.core.action import Action
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Outcome
 from outlive.core.reply import Reply
@@ -16,6 +18,25 @@ class Seat:
     actor: str
     seed: int
     rulebook: Rulebook
+
+    def reply(self, observation: Observation[State], *actions: Action) -> Reply:
+        """A scripted agent's action or plan, with all that strict mode demands."""
+        if self.rulebook.demands:
+            actions = tuple(self._complete(action, observation) for action in actions)
+        fields = [action.to_json() for action in actions]
+        return Reply(json.dumps(fields if len(fields) > 1 else fields[0]))
+
+    def _complete(self, action: Action, observation: Observation[State]) -> Action:
+        normal = self.rulebook.verbs.normalise(action)
+        if isinstance(normal, Outcome):
+            return action
+        verb = self.rulebook.verbs[normal.verb]
+        return replace(
+            action,
+            anchor=action.anchor or observation.anchors.get(verb.target_of(normal, observation) or ""),
+            cost=verb.cost_of(normal, observation).to_json(),
+            fallback=action.fallback or ({"condition": "outcome.status == 'FAILED'", **self.rulebook.idle.to_json()},),
+        )
 
 
 class Agent(Protocol):

@@ -1,10 +1,12 @@
-"""Guards: named switches that help an agent. A guard has a name and any of the four hooks below."""
+"""Guards: named switches that help an agent. A guard has a name and any of the five hooks below."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from outlive.core.action import Action, Source
 from outlive.core.json import JsonObject
+from outlive.core.mpwi import Revision
 from outlive.core.observation import Observation, State, Step
 from outlive.core.outcome import Outcome
 from outlive.core.reply import Reading
@@ -12,13 +14,17 @@ from outlive.core.rulebook import Rulebook
 from outlive.core.verb import Verbs
 
 
-@dataclass(frozen=True)
-class Situation:
-    """All that a guard may know: the actor's typed state as JSON, its last steps, and the rulebook."""
+class Situation(NamedTuple):
+    """All that a guard may know: what the actor last perceived, with its `state` as JSON; its last steps; the rules.
 
+    `revision` gives a thing's revision at this moment, or None if there is no such thing.
+    """
+
+    observation: Observation[State]
     state: JsonObject
     history: tuple[Step, ...]
     rulebook: Rulebook
+    revision: Callable[[str], Revision | None]
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,12 @@ class Guard(Protocol):
     """Made anew, with no arguments, for each episode."""
 
     name: ClassVar[str]
+
+
+@runtime_checkable
+class Briefs(Guard, Protocol):
+    def brief(self, rulebook: Rulebook) -> Rulebook:
+        """The rulebook, with what the guard tells or asks of the agent all through the episode."""
 
 
 @runtime_checkable

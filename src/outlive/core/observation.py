@@ -1,9 +1,11 @@
 """What an actor perceives, and what it remembers of its last steps."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from outlive.core.frame import Frame
+from outlive.core.mpwi import Backlog, Fact, Means
 
 
 class State(Protocol):
@@ -51,7 +53,7 @@ class Step(NamedTuple):
 class Observation(Generic[StateT]):
     """Text for a model, typed state for code, and the screen where there is one.
 
-    The world gives the first six fields. The engine and the guards fill in the rest.
+    The world gives the fields down to `backlog`. The engine and the guards fill in the rest.
     """
 
     actor: str
@@ -60,6 +62,10 @@ class Observation(Generic[StateT]):
     state: StateT
     frame: Frame | None = None
     notes: tuple[str, ...] = ()
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    means: Means | None = None
+    backlog: Backlog | None = None
     decision: int = 0
     goal: str | None = None
+    anchors: Mapping[str, str] = field(default_factory=dict)
     history: tuple[Step, ...] = ()

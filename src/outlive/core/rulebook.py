@@ -1,8 +1,11 @@
 """What is constant in a world, and known to agents and guards."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from outlive.core.action import Action
+from outlive.core.json import JsonObject
 from outlive.core.verb import Verbs
 
 
@@ -17,10 +20,22 @@ class GoalRule:
 
 @dataclass(frozen=True)
 class Rulebook:
-    """`briefing` tells a newcomer the aim of the world and how to read its observations."""
+    """`briefing` tells a newcomer the aim of the world and how to read its observations.
+
+    `resources` are what costs can name. The world gives the fields down to there. Guards add `guidance` for the
+    agent, and if `strict`, `demands`: fields that its actions must have, each with its JSON schema.
+    """
 
     briefing: str
     verbs: Verbs
     idle: Action
     time_unit: str
     goals: tuple[GoalRule, ...] = ()
+    resources: tuple[str, ...] = ()
+    strict: bool = False
+    guidance: tuple[str, ...] = ()
+    demands: Mapping[str, JsonObject] = field(default_factory=dict)
+
+    @cached_property
+    def schema(self) -> JsonObject:
+        return self.verbs.schema(self.demands)

@@ -1,14 +1,39 @@
 """The settings of a world, as a scenario file and `--set` give them."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Self
+
+from pydantic import Field
+
+from outlive.core.settings import Settings
 
 
-class Scenario(BaseModel):
+class Mpwi(Settings):
+    strict: bool = Field(
+        default=False, description="the agent must give each action an anchor, its cost and a fallback"
+    )
+
+
+class Casting(Settings):
+    """Who fills a seat."""
+
+    agent: str
+    base_url: str | None = None
+
+
+class Scenario(Settings):
     """What every scenario has. A world extends it with its own settings."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    description: str = Field(default="", description="what the scenario is for")
+    agent: str = Field(default="expert", description="who plays when --agent is not given")
+    max_decisions: int = Field(default=10_000, ge=1, description="the horizon, in decisions")
+    max_time: float = Field(default=100_000, gt=0, description="the horizon, in world time")
+    agent_timeout_s: float = Field(default=60, gt=0, description="with --isolate, how long an agent's process may take")
+    mpwi: Mpwi = Field(default_factory=Mpwi)
 
-    description: str = Field("", description="what the scenario is for")
-    agent: str = Field("expert", description="who plays when --agent is not given")
-    max_decisions: int = Field(10_000, ge=1, description="the horizon, in decisions")
-    max_time: float = Field(100_000, gt=0, description="the horizon, in world time")
+    @property
+    def cast(self) -> tuple[Casting, ...]:
+        """For each of the world's actors, in their order."""
+        return (Casting(agent=self.agent),)
+
+    def played_by(self, agent: str, *, first_seat_only: bool = False) -> Self:
+        return self.model_copy(update={"agent": agent})

@@ -1,7 +1,7 @@
 """Verbs: the one source for validation, prompt help and JSON schema."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,8 +9,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from outlive.core.action import Action
 from outlive.core.json import Json, JsonObject
+from outlive.core.mpwi import Cost, Fallback
 from outlive.core.names import unknown
+from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome
+
+_FREE = Cost()
 
 
 class Params(BaseModel):
@@ -47,7 +51,11 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Verb:
-    """Something that an actor can do. `forms` lists sets of parameters, of which it takes exactly one."""
+    """Something that an actor can do. `forms` lists sets of parameters, of which it takes exactly one.
+
+    `target` names the fact that an action rests on, and `cost` prices it, each from its normalised parameters and
+    what the actor perceives. `price` says the cost in words. A verb that names a `guard` is offered only with it.
+    """
 
     name: str
     description: str
@@ -55,6 +63,11 @@ class Verb:
     aliases: tuple[str, ...] = ()
     forms: tuple[tuple[str, ...], ...] = ()
     read_only: bool = False
+    target: Callable[[JsonObject, Observation[State]], str | None] | None = None
+    cost: Callable[[JsonObject, Observation[State]], Cost] | None = None
+    price: str = ""
+    fallbacks: tuple[Fallback, ...] = ()
+    guard: str | None = None
 
     @cached_property
     def parameters(self) -> Mapping[str, Parameter]:
@@ -73,6 +86,12 @@ class Verb:
     @property
     def signature(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters.values()))})"
+
+    def target_of(self, action: Action, observation: Observation[State]) -> str | None:
+        return self.target(action.params, observation) if self.target else None
+
+    def cost_of(self, action: Action, observation: Observation[State]) -> Cost:
+        return self.cost(action.params, observation) if self.cost else _FREE
 
     def shapes(self) -> Iterator[tuple[Parameter, ...]]:
         """The parameters that may be given together, for each form."""
@@ -123,6 +142,9 @@ class Verbs:
     def __iter__(self) -> Iterator[Verb]:
         return iter(self._verbs)
 
+    def __getitem__(self, name: str) -> Verb:
+        return self._by_name[name]
+
     def get(self, name: str) -> Verb | None:
         return self._by_name.get(name)
 
@@ -136,21 +158,24 @@ class Verbs:
     def help(self) -> str:
         return "\n".join(f"{verb.signature}: {verb.description}" for verb in self._verbs)
 
-    @cached_property
-    def schema(self) -> JsonObject:
-        """The JSON schema of one valid action."""
-        return {"anyOf": [_action_schema(verb, shape) for verb in self._verbs for shape in verb.shapes()]}
+    def schema(self, demands: Mapping[str, JsonObject] | None = None) -> JsonObject:
+        """The JSON schema of one valid action. `demands` are further fields of each that is not read-only."""
+        forms = ((verb, shape) for verb in self._verbs for shape in verb.shapes())
+        return {"anyOf": [_action_schema(verb, shape, demands or {}) for verb, shape in forms]}
 
 
-def _action_schema(verb: Verb, shape: tuple[Parameter, ...]) -> JsonObject:
+def _action_schema(verb: Verb, shape: tuple[Parameter, ...], demands: Mapping[str, JsonObject]) -> JsonObject:
     remarks = ("title", "description", "examples")
     properties = {
         parameter.name: {key: value for key, value in parameter.schema.items() if key not in remarks}
         for parameter in shape
     }
-    params = _closed(properties, [parameter.name for parameter in shape if parameter.required])
-    return _closed({"action": {"type": "string", "enum": [verb.name]}, "params": params}, ["action", "params"])
+    params = closed_object(properties, [parameter.name for parameter in shape if parameter.required])
+    fields: dict[str, Json] = {"action": {"type": "string", "enum": [verb.name]}, "params": params}
+    if not verb.read_only:
+        fields |= {name: schema for name, schema in demands.items() if name != "anchor" or verb.target}
+    return closed_object(fields, list(fields))
 
 
-def _closed(properties: JsonObject, required: list[str]) -> JsonObject:
+def closed_object(properties: JsonObject, required: list[str]) -> JsonObject:
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

@@ -1,14 +1,15 @@
 """What the engine asks of a world."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from outlive.core.action import Action
 from outlive.core.agent import Agent, Seat
 from outlive.core.json import JsonObject
+from outlive.core.mpwi import Revision
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Outcome
 from outlive.core.rulebook import Rulebook
@@ -43,6 +44,24 @@ class Ended:
 
 
 @dataclass(frozen=True)
+class Freed:
+    """The time that this actor lost to a refusal has passed."""
+
+    actor: str
+
+
+@dataclass(frozen=True)
+class Gone:
+    """This actor takes no further part. `outcome` is that of its action, if one was running."""
+
+    actor: str
+    outcome: Outcome
+
+
+Event = Due | Ended | Freed | Gone
+
+
+@dataclass(frozen=True)
 class Verdict:
     """How an episode ended, and why."""
 
@@ -52,11 +71,22 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Score:
-    """`survived` is in world time, and `progress` runs from 0 to 100."""
+    """`survived` is in world time, and `progress` runs from 0 to 100. With several `actors`, each has its own.
+
+    An actor has a `verdict` if it left before the episode ended.
+    """
 
     survived: float
     progress: float
     metrics: JsonObject = field(default_factory=dict)
+    actors: Mapping[str, "Score"] = field(default_factory=dict)
+    verdict: Verdict | None = None
+
+
+class Table(NamedTuple):
+    title: str
+    columns: tuple[str, ...]
+    rows: Sequence[Sequence[str | int | float]]
 
 
 class World(Protocol):
@@ -95,11 +125,34 @@ class World(Protocol):
     def begin(self, actor: str, action: Action) -> None:
         """Start an admitted action: an `Ended` must follow."""
 
-    def advance(self) -> Due | Ended | None:
+    def advance(self) -> Event | None:
         """Run until an action ends or an actor is due. None if the verdict or the horizon came first."""
 
     def close(self) -> Score:
         """Release everything, in whatever state the world is, and give the score."""
+
+
+@runtime_checkable
+class Shared(Protocol):
+    """What a `World` adds if it has several actors, and so goes on while one of them thinks or errs.
+
+    It stops at the horizon itself, by returning None from `advance`, so that all that ends there is told.
+    """
+
+    def revision(self, thing: str) -> Revision | None:
+        """A thing's true revision, whatever any actor believes."""
+
+    def delay(self, actor: str, latency_s: float) -> bool:
+        """The due actor's reply took this long. True if it is not to be delivered yet: another `Due` must follow."""
+
+    def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
+        """The world time that a refusal costs. If there is any, a `Freed` must follow."""
+
+    def wind_down(self) -> None:
+        """No more decisions will be made. Let running actions end, soon, and let nobody die of waiting."""
+
+    def overview(self, *, final: bool) -> Sequence[Table]:
+        """The whole world for onlookers, and never for agents. Empty if it is too soon after the last."""
 
 
 @dataclass(frozen=True)
@@ -121,8 +174,8 @@ class WorldKind(Protocol[ScenarioT]):
     @property
     def summary(self) -> str: ...
 
-    @property
-    def scenario_type(self) -> type[ScenarioT]: ...
+    def scenario_type(self, settings: Mapping[str, object]) -> type[ScenarioT]:
+        """The class that checks these settings."""
 
     @property
     def scenario_folder(self) -> Path:

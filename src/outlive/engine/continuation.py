@@ -1,15 +1,15 @@
 """What an actor does next without a new decision."""
 
+import itertools
 from collections.abc import Callable, Generator, Sequence
 
 from outlive.core.action import Action, Source
 from outlive.core.guard import Intent
+from outlive.core.mpwi import MAX_FALLBACK_DEPTH
 from outlive.core.outcome import Outcome, Status
 
-MAX_FALLBACK_DEPTH = 3
-
-Continuation = Generator[Intent, Outcome, Outcome]
-"""Yields each action to route, is sent its outcome, and returns the outcome to tell the agent."""
+Continuation = Generator[Intent | str, Outcome, Outcome]
+"""Yields each action to route or problem to refuse, is sent its outcome, and returns the outcome to tell the agent."""
 Recover = Callable[[Intent, Outcome], Intent | None]
 
 
@@ -21,11 +21,18 @@ def follow_plan(actions: Sequence[Action], recover: Recover) -> Continuation:
     return outcome
 
 
+def mistake(problem: str) -> Continuation:
+    return (yield problem)
+
+
 def attempt(intent: Intent, recover: Recover) -> Continuation:
     """An action and its fallbacks. The outcome is that of the action itself, which is what its chooser must hear."""
     own = outcome = yield intent
-    for _ in range(MAX_FALLBACK_DEPTH):
-        if outcome.status is Status.SUCCESS or not (fallback := recover(intent, outcome)):
+    for depth in itertools.count(1):
+        if outcome.status is Status.SUCCESS or intent.source is Source.IDLE:
+            break
+        fallback = recover(intent, outcome)
+        if not fallback or (depth > MAX_FALLBACK_DEPTH and fallback.source is not Source.IDLE):
             break
         intent = fallback
         outcome = yield intent

@@ -8,11 +8,12 @@ from functools import partial
 
 from outlive.core.guard import Guard
 from outlive.core.observation import Observation, State
-from outlive.core.outcome import Outcome
+from outlive.core.outcome import Code, Outcome, Status
 from outlive.core.reply import Reading, Reply
 from outlive.core.scenario import Scenario
-from outlive.core.world import Due, Ended, Ending, Score, Verdict, World
-from outlive.engine.continuation import Continuation, follow_plan
+from outlive.core.world import Due, Ended, Ending, Event, Freed, Score, Shared, Verdict, World
+from outlive.engine.briefing import brief
+from outlive.engine.continuation import Continuation, follow_plan, mistake
 from outlive.engine.recorder import Recorder
 from outlive.engine.router import Lane, Router
 from outlive.engine.state_cache import STATE_FIELDS
@@ -20,6 +21,7 @@ from outlive.engine.view import View
 from outlive.journal.lines import EpisodeRow
 
 STALL_DECISIONS = 50
+_CUT_SHORT = Outcome(Status.INTERRUPTED, Code.EPISODE_OVER, "The episode ended first.")
 
 
 @dataclass
@@ -29,6 +31,7 @@ class _Actor:
     """Set from the observation until its reply is submitted."""
     reading: Reading | None = None
     """Set from then until the world's clock delivers it."""
+    latency_s: float = 0
     continuation: Continuation | None = None
     outcome: Outcome | None = None
     standing: object = None
@@ -43,14 +46,15 @@ class Episode:
     """
 
     def __init__(
-        self, start: Callable[[], World], guards: Sequence[Guard], horizon: Scenario, recorder: Recorder
+        self, start: Callable[[], World], guards: Sequence[Guard], scenario: Scenario, recorder: Recorder
     ) -> None:
         self.row: EpisodeRow | None = None
         self.due: str | None = None
         """The actor for whose reply the world's clock has stopped."""
-        self._horizon, self._recorder = horizon, recorder
+        self._scenario, self._recorder = scenario, recorder
         self._actors: dict[str, _Actor] = {}
         self._decisions = 0
+        self._capped = False
         self._verdict: Verdict | None = None
         self._resources = contextlib.ExitStack()
         self._score = Score(0, 0)
@@ -61,13 +65,19 @@ class Episode:
                 recorder.start(None)
                 raise
             self._resources.callback(self._close_world)
-            recorder.start(self._world)
-            self._router = self._resources.enter_context(contextlib.closing(Router(self._world, guards, recorder)))
+            recorder.start(self._world, [casting.agent for casting in scenario.cast])
+            self._shared = self._world if isinstance(self._world, Shared) else None
+            router = Router(self._world, brief(self._world.rulebook, guards, scenario), guards, recorder)
+            self._router = self._resources.enter_context(contextlib.closing(router))
             for name in self._world.actors:
                 self._actors[name] = _Actor(Lane(name, View.of(self._world.observe(name))))
             for actor in self._actors.values():
                 self._ask(actor)
             self._run()
+
+    @property
+    def actors(self) -> tuple[str, ...]:
+        return tuple(self._actors)
 
     def pending(self) -> list[Observation[State]]:
         """The observations that await a reply."""
@@ -88,7 +98,8 @@ class Episode:
                     reading = self._router.read(reply.text)
             finally:  # a reply that breaks its reader was paid for, and is the evidence
                 self._recorder.reply(replier.lane.decision, actor, reply, reading.repairs)
-            replier.shown, replier.reading = None, reading
+            # As the journal has it, so that re-executing gives the same.
+            replier.shown, replier.reading, replier.latency_s = None, reading, round(reply.latency_s, 4)
             self._run()
 
     def end(self, verdict: Verdict, trace: str | None = None) -> EpisodeRow:
@@ -118,42 +129,55 @@ class Episode:
                 self._take(self._world.advance())
             elif reading := self._actors[self.due].reading:
                 actor, self.due = self._actors[self.due], None
-                self._decide(actor, reading)
+                if not (self._shared and self._shared.delay(actor.lane.actor, actor.latency_s)):
+                    self._decide(actor, reading)
             else:
                 return
         self.end(verdict)
 
-    def _take(self, event: Due | Ended | None) -> None:
+    def _take(self, event: Event | None) -> None:
+        if event is None:
+            cause = "max_decisions" if self._capped and self._world.time < self._scenario.max_time else "max_time"
+            self._verdict = self._world.verdict or Verdict(Ending.HORIZON, cause)
+            return
+        actor = self._actors[event.actor]
         if isinstance(event, Due):
             self.due = event.actor
         elif isinstance(event, Ended):
-            actor = self._actors[event.actor]
             self._router.finish(actor.lane, event.outcome)
             self._proceed(actor, event.outcome)
+        elif isinstance(event, Freed):
+            self._proceed(actor, self._router.release(actor.lane))
         else:
-            self._verdict = self._world.verdict or Verdict(Ending.HORIZON, "max_time")
+            if actor.lane.running:
+                self._router.finish(actor.lane, event.outcome)
+            actor.shown = actor.reading = actor.continuation = None
+            actor.outcome = event.outcome
 
     def _decide(self, actor: _Actor, reading: Reading) -> None:
         actor.reading = None
         if reading.actions:
             actor.continuation = follow_plan(reading.actions, partial(self._router.recover, actor.lane))
-            self._proceed(actor, None)
         else:
-            actor.outcome = self._router.refuse_invalid(actor.lane, reading.problem or "The reply held no action.")
-            self._ask(actor, look_again=True)
+            actor.continuation = mistake(reading.problem or "The reply held no action.")
+        self._proceed(actor, None)
 
     def _proceed(self, actor: _Actor, outcome: Outcome | None) -> None:
         """Route the actor's next actions until one begins, or until it must decide again."""
         assert actor.continuation is not None
         refused = False
-        while not self._world.verdict and self._world.time < self._horizon.max_time:
+        while not self._world.verdict and self._world.time < self._scenario.max_time:
             try:
-                intent = next(actor.continuation) if outcome is None else actor.continuation.send(outcome)
+                step = next(actor.continuation) if outcome is None else actor.continuation.send(outcome)
             except StopIteration as done:
                 actor.continuation, actor.outcome = None, done.value
                 self._ask(actor, look_again=refused)
                 return
-            if (outcome := self._router.route(actor.lane, intent)) is None:
+            if isinstance(step, str):
+                outcome = self._router.refuse_invalid(actor.lane, step)
+            else:
+                outcome = self._router.route(actor.lane, step)
+            if outcome is None:
                 return
             refused = True
         actor.continuation, actor.outcome = None, outcome
@@ -166,21 +190,35 @@ class Episode:
         actor.unchanged, actor.standing = actor.unchanged + 1 if standing == actor.standing else 0, standing
         if actor.unchanged >= STALL_DECISIONS:
             self._verdict = Verdict(Ending.STALLED, f"{STALL_DECISIONS} decisions in a row changed nothing")
-        elif self._decisions < self._horizon.max_decisions:
+        elif self._decisions < self._scenario.max_decisions:
             lane.decision = self._decisions = self._decisions + 1
+            self._record_overview(lane, final=False)
             actor.shown = self._router.show(lane)
             self._world.think(lane.actor)
+        elif not self._capped:
+            self._capped = True
+            if self._shared:
+                self._shared.wind_down()
 
     def _past_horizon(self) -> Verdict | None:
-        if self._world.time >= self._horizon.max_time:
+        if not self._shared and self._world.time >= self._scenario.max_time:
             return Verdict(Ending.HORIZON, "max_time")
-        if self._decisions >= self._horizon.max_decisions and not any(
+        if self._decisions >= self._scenario.max_decisions and not any(
             actor.shown or actor.reading or actor.continuation for actor in self._actors.values()
         ):
             return Verdict(Ending.HORIZON, "max_decisions")
         return None
 
+    def _record_overview(self, lane: Lane, *, final: bool) -> None:
+        if self._shared and (tables := self._shared.overview(final=final)):
+            self._recorder.overview(lane.decision, lane.actor, self._world.time, tables)
+
     def _record_final_views(self) -> None:
+        lanes = [actor.lane for actor in self._actors.values()]
+        for lane in lanes:
+            if lane.running:
+                self._recorder.outcome(lane.decision, lane.actor, _CUT_SHORT)
+        self._record_overview(lanes[0], final=True)
         for name, actor in self._actors.items():
             view = View.of(self._world.observe(name))
             self._recorder.observation(replace(view.observation, decision=actor.lane.decision), view, "final")

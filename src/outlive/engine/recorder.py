@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import outlive
 from outlive.core.action import Source
@@ -11,11 +13,42 @@ from outlive.core.json import Json, JsonObject, compact
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome
 from outlive.core.reply import Reply, Tokens
-from outlive.core.world import Score, Verdict, World
+from outlive.core.world import Score, Table, Verdict, World
 from outlive.engine.view import View
 from outlive.journal.differences import frame_change, state_change
 from outlive.journal.lines import FORMAT, EpisodeRow, EpisodeSettings
 from outlive.journal.writer import Journal
+
+
+@dataclass
+class _Tally:
+    """An actor's totals, or the sum of several."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    tokens: Tokens = field(default_factory=Tokens)
+    cost_usd: float | None = 0.0
+
+    def spend(self, tokens: Tokens, cost_usd: float | None) -> None:
+        self.tokens += tokens
+        self.cost_usd = None if cost_usd is None or self.cost_usd is None else self.cost_usd + cost_usd
+
+    def result(self, verdict: Verdict, score: Score) -> dict[str, object]:
+        counts, admitted = self.counts, sum(self.counts[source] for source in Source)
+        return {
+            "ending": verdict.ending,
+            "cause": verdict.cause,
+            "survived": score.survived,
+            "progress": score.progress,
+            "decisions": counts["replies"],
+            "harness_share": (counts[Source.FALLBACK] + counts[Source.IDLE]) / admitted if admitted else 0.0,
+            "tokens": self.tokens,
+            "cost_usd": self.cost_usd,
+            "metrics": {
+                **json.loads(compact(dict(score.metrics))),  # pydantic's JSON has no tuples
+                "invalid_replies": counts["invalid"],
+                "repaired_replies": counts["repaired"],
+            },
+        }
 
 
 class Recorder:
@@ -23,12 +56,11 @@ class Recorder:
         self._journal, self._settings = journal, settings
         self._digest = hashlib.sha256()
         self._last: dict[str, View] = {}
-        self._sources = Counter[Source]()
-        self._tokens = Tokens()
-        self._cost_usd: float | None = 0.0
-        self._replies = self._repaired = self._invalid = 0
+        self._tallies = defaultdict[str, _Tally](_Tally)
+        self._agents: dict[str, str] = {}
 
-    def start(self, world: World | None) -> None:
+    def start(self, world: World | None, agents: Sequence[str] = ()) -> None:
+        self._agents = dict(zip(world.actors if world else (), agents, strict=False))
         self._journal.write(
             {
                 "type": "start",
@@ -56,10 +88,10 @@ class Recorder:
         self._write(line_type, shown.decision, shown.actor, fields)
 
     def reply(self, decision: int, actor: str, reply: Reply, repairs: tuple[str, ...]) -> None:
-        self._replies += 1
-        self._repaired += bool(repairs)
-        self._tokens += reply.tokens
-        self._cost_usd = None if reply.cost_usd is None or self._cost_usd is None else self._cost_usd + reply.cost_usd
+        tally = self._tallies[actor]
+        tally.counts["replies"] += 1
+        tally.counts["repaired"] += bool(repairs)
+        tally.spend(reply.tokens, reply.cost_usd)
         fields: dict[str, Json] = {
             "text": reply.text,
             "repairs": repairs,
@@ -75,11 +107,11 @@ class Recorder:
 
     def action(self, decision: int, actor: str, intent: Intent) -> None:
         self._write("action", decision, actor, _intent_fields(intent))
-        self._sources[intent.source] += 1
+        self._tallies[actor].counts[intent.source] += 1
         self._digest.update(compact([actor, intent.action.verb, intent.action.params]).encode())
 
     def outcome(self, decision: int, actor: str, outcome: Outcome, refused: Intent | None = None) -> None:
-        self._invalid += outcome.code == Code.INVALID_SCHEMA
+        self._tallies[actor].counts["invalid"] += outcome.code == Code.INVALID_SCHEMA
         fields: dict[str, Json] = {
             "status": outcome.status,
             "code": outcome.code,
@@ -97,29 +129,26 @@ class Recorder:
         """The world is now in this state."""
         self._digest.update(compact([view.observation.time, view.key]).encode())
 
+    def overview(self, decision: int, actor: str, time: float, tables: Sequence[Table]) -> None:
+        self._write("overview", decision, actor, {"time": time, "tables": [table._asdict() for table in tables]})
+
     def row(self, verdict: Verdict, score: Score) -> EpisodeRow:
-        admitted, by_harness = (
-            self._sources.total(),
-            self._sources[Source.FALLBACK] + self._sources[Source.IDLE],
-        )
+        total = _Tally()
+        for tally in self._tallies.values():
+            total.counts.update(tally.counts)
+            total.spend(tally.tokens, tally.cost_usd)
+        actors = [
+            {"actor": actor, "agent": self._agents.get(actor, self._settings.agent)}
+            | self._tallies[actor].result(own.verdict or verdict, own)
+            for actor, own in score.actors.items()
+        ]
         return EpisodeRow.model_validate(
             {
                 **self._settings.model_dump(include={"world", "agent", "guards", "seed"}),
-                "ending": verdict.ending,
-                "cause": verdict.cause,
-                "survived": score.survived,
-                "progress": score.progress,
-                "decisions": self._replies,
-                "harness_share": by_harness / admitted if admitted else 0.0,
-                "tokens": self._tokens,
-                "cost_usd": self._cost_usd,
+                **total.result(verdict, score),
                 "journal": str(self._journal.path) if self._journal.path else None,
                 "digest": self._digest.hexdigest(),
-                "metrics": {
-                    **json.loads(compact(dict(score.metrics))),  # pydantic's JSON has no tuples
-                    "invalid_replies": self._invalid,
-                    "repaired_replies": self._repaired,
-                },
+                "actors": actors,
             }
         )
 

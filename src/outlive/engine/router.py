@@ -7,9 +7,10 @@ from outlive.core.action import Source
 from outlive.core.guard import Annotates, Checks, Guard, Intent, Reads, Recovers, Situation
 from outlive.core.json import compact
 from outlive.core.observation import Observation, State, Step
-from outlive.core.outcome import Code, Outcome
+from outlive.core.outcome import Code, Outcome, Status
 from outlive.core.reply import Reading
-from outlive.core.world import World
+from outlive.core.rulebook import Rulebook
+from outlive.core.world import Shared, World
 from outlive.engine.recorder import Recorder
 from outlive.engine.state_cache import StateCache
 from outlive.engine.view import View
@@ -24,11 +25,14 @@ class Lane:
         self.decision = 0
         self.history: tuple[Step, ...] = ()
         self.running: Intent | None = None
+        self.refusal: Outcome | None = None
+        """Set while the time that it costs passes."""
 
 
 class Router:
-    def __init__(self, world: World, guards: Sequence[Guard], recorder: Recorder) -> None:
-        self._world, self._recorder = world, recorder
+    def __init__(self, world: World, rulebook: Rulebook, guards: Sequence[Guard], recorder: Recorder) -> None:
+        self._world, self._rulebook, self._recorder = world, rulebook, recorder
+        self._shared = world if isinstance(world, Shared) else None
         self._cache = StateCache()
         self._read = next((guard.read for guard in guards if isinstance(guard, Reads)), read_exact)
         self._annotators = [guard for guard in guards if isinstance(guard, Annotates)]
@@ -45,27 +49,29 @@ class Router:
         return observation
 
     def read(self, text: str) -> Reading:
-        return self._read(text, self._world.rulebook.verbs)
+        return self._read(text, self._rulebook.verbs)
 
     def route(self, lane: Lane, intent: Intent) -> Outcome | None:
-        """The refusal; or None, and the action has begun."""
-        action = self._world.rulebook.verbs.normalise(intent.action)
+        """A refusal that takes no time; or None, and the world will say when the action or its refusal is over."""
+        action = self._rulebook.verbs.normalise(intent.action)
         if isinstance(action, Outcome):
             return self.refuse_invalid(lane, action.message, intent.source)
         intent = Intent(action, intent.source)
         if refusal := self._refusal(lane, intent):
-            self._recorder.outcome(lane.decision, lane.actor, refusal, intent)
-            self._remember(lane, str(action), intent.source, refusal)
-            return refusal
+            return self._refuse(lane, refusal, intent, intent.source)
         self._recorder.action(lane.decision, lane.actor, intent)
         lane.running = intent
         self._world.begin(lane.actor, action)
         return None
 
-    def refuse_invalid(self, lane: Lane, problem: str, source: Source = Source.AGENT) -> Outcome:
-        refusal = replace(Outcome.blocked(Code.INVALID_SCHEMA, problem), refused_by="schema")
-        self._recorder.outcome(lane.decision, lane.actor, refusal)
-        self._remember(lane, "", source, refusal)
+    def refuse_invalid(self, lane: Lane, problem: str, source: Source = Source.AGENT) -> Outcome | None:
+        refusal = Outcome(Status.BLOCKED, Code.INVALID_SCHEMA, problem, refused_by="schema")
+        return self._refuse(lane, refusal, None, source)
+
+    def release(self, lane: Lane) -> Outcome:
+        """The time that the lane's refusal cost has passed."""
+        assert lane.refusal is not None
+        refusal, lane.refusal, lane.view = lane.refusal, None, View.of(self._world.observe(lane.actor))
         return refusal
 
     def finish(self, lane: Lane, outcome: Outcome) -> None:
@@ -78,13 +84,21 @@ class Router:
 
     def recover(self, lane: Lane, intent: Intent, outcome: Outcome) -> Intent | None:
         situation = self._situation(lane)
-        normal = self._world.rulebook.verbs.normalise(intent.action)
+        normal = self._rulebook.verbs.normalise(intent.action)
         action = intent.action if isinstance(normal, Outcome) else normal
         offers = (guard.recover(action, outcome, situation) for guard in self._recoverers)
         return next(filter(None, offers), None)
 
     def close(self) -> None:
         self._cache.close()
+
+    def _refuse(self, lane: Lane, refusal: Outcome, intent: Intent | None, source: Source) -> Outcome | None:
+        duration = self._shared.detain(lane.actor, intent.action if intent else None, refusal) if self._shared else 0
+        refusal = replace(refusal, duration=duration)
+        self._recorder.outcome(lane.decision, lane.actor, refusal, intent)
+        self._remember(lane, str(intent.action) if intent else "", source, refusal)
+        lane.refusal = refusal if duration else None
+        return None if duration else refusal
 
     def _refusal(self, lane: Lane, intent: Intent) -> Outcome | None:
         if refusal := self._world.check(lane.actor, intent.action):
@@ -96,7 +110,9 @@ class Router:
         return None
 
     def _situation(self, lane: Lane) -> Situation:
-        return Situation(lane.view.state, lane.history, self._world.rulebook)
+        view = lane.view
+        revision = self._shared.revision if self._shared else view.revision
+        return Situation(view.observation, view.state, lane.history, self._rulebook, revision)
 
     def _remember(self, lane: Lane, action: str, source: Source, outcome: Outcome) -> None:
         step = Step(

@@ -1,6 +1,6 @@
-"""From an agent's SPEC to something that can fill seats."""
+"""From the agents that a scenario names to players in its seats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,35 +11,88 @@ from outlive.agents.replies_file import RepliesAgent
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
 from outlive.core.names import unknown
+from outlive.core.scenario import Casting
+from outlive.engine.episode import Episode
 from outlive.experiments.registry import scripted_agents
 from outlive.experiments.stage import Stage
 from outlive.files.json_lines import read_strings
+from outlive.models.budget import Budget
 from outlive.models.model import Model
+from outlive.models.providers import open_model
+from outlive.models.settings import ModelSettings
 
 
 @dataclass(frozen=True)
 class Player:
-    """One `--agent`. Its model, if it has one, serves all its episodes."""
+    """One SPEC. Its model, if it has one, serves all its seats and episodes."""
 
     spec: str
     seat: Callable[[Seat], Agent]
     model: Model | None = None
 
 
-def cast_player(spec: str, stage: Stage, open_model: Callable[[str], Model]) -> Player:
+@dataclass(frozen=True)
+class Lineup:
+    """A stage, and a player for each of its seats."""
+
+    stage: Stage
+    players: tuple[Player, ...]
+
+    @property
+    def label(self) -> str:
+        return "+".join(dict.fromkeys(player.spec for player in self.players))
+
+    @property
+    def models(self) -> list[Model]:
+        return list(dict.fromkeys(player.model for player in self.players if player.model))
+
+    def player_of(self, actor: str, episode: Episode) -> Player:
+        """A scenario that names fewer players than its world has actors gives the rest the last."""
+        return self.players[min(episode.actors.index(actor), len(self.players) - 1)]
+
+
+class Troupe:
+    """Finds each player once, however many seats and lineups it is in."""
+
+    def __init__(self, settings: ModelSettings, base_url: str | None = None, budget_usd: float | None = None) -> None:
+        self._settings, self._base_url, self._budget = settings, base_url, Budget(budget_usd)
+        self._players: dict[Casting, Player] = {}
+
+    def line_up(self, stage: Stage, cast: Sequence[Casting] | None = None) -> Lineup:
+        cast = stage.scenario.cast if cast is None else cast
+        for casting in cast:
+            if casting not in self._players:
+                self._players[casting] = self._find(casting, stage)
+        return Lineup(stage, tuple(self._players[casting] for casting in cast))
+
+    def _find(self, casting: Casting, stage: Stage) -> Player:
+        if not is_model(casting.agent):
+            return Player(casting.agent, cast_script(casting.agent, stage))
+        model = open_model(casting.agent, self._settings, casting.base_url or self._base_url, self._budget)
+        return Player(casting.agent, partial(ModelAgent, model), model)
+
+    async def aclose(self) -> None:
+        for player in self._players.values():
+            if player.model:
+                await player.model.aclose()
+
+
+def is_model(spec: str) -> bool:
+    return "/" in spec and not spec.startswith(("replies:", "py:"))
+
+
+def cast_script(spec: str, stage: Stage) -> Callable[[Seat], Agent]:
+    """Any agent but a model."""
     if spec.startswith("replies:"):
         replies = read_strings(Path(spec.removeprefix("replies:")).expanduser())
-        return Player(spec, lambda _: RepliesAgent(replies))
+        return lambda _: RepliesAgent(replies)
     if spec.startswith("py:"):
         target = load_python(spec.removeprefix("py:"))
-        return Player(spec, lambda _: PythonAgent(target))
-    if "/" in spec:
-        model = open_model(spec)
-        return Player(spec, partial(ModelAgent, model), model)
+        return lambda _: PythonAgent(target)
     scripted = scripted_agents(stage.kind)
     if spec not in scripted:
         raise InputError(
             f"{unknown('agent', spec, scripted)} Other forms: provider/model, replies:FILE, py:module:name."
         )
     scripted[spec](Seat("", 0, stage.rulebook))  # one that cannot play this scenario says so before the run
-    return Player(spec, scripted[spec])
+    return scripted[spec]

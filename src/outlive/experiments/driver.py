@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import cache
 
 from outlive.core.agent import Agent
 from outlive.core.errors import BudgetError, ProviderError
@@ -11,34 +12,47 @@ from outlive.engine.episode import Episode
 from outlive.journal.lines import EpisodeRow
 
 
-async def drive(episode: Episode, seat: Callable[[str], Agent], pause_s: float = 0) -> EpisodeRow:
-    """Play to the end. Each request starts when its actor observes, and is awaited when the world needs it.
+class Driver:
+    """Each request starts when its actor observes, and is awaited when the world needs it."""
 
-    If cancelled, the episode ends as `stopped`, between two decisions.
-    """
-    agents: dict[str, Agent] = {}
-    thinking: dict[str, asyncio.Task[Reply]] = {}
-    try:
-        while not episode.row:
-            for observation in episode.pending():
-                if (actor := observation.actor) not in thinking:
-                    agent = agents[actor] = agents.get(actor) or seat(actor)
-                    thinking[actor] = asyncio.create_task(agent.reply(observation, episode.outcome(actor)))
-            assert episode.due is not None
-            if pause_s:
-                await asyncio.sleep(pause_s)
-            reply = await thinking[episode.due]
-            del thinking[episode.due]
-            episode.submit(episode.due, reply)
-        return episode.row
-    except ProviderError as error:
-        return episode.end(Verdict(Ending.PROVIDER_ERROR, str(error)))
-    except BudgetError as error:
-        return episode.end(Verdict(Ending.BUDGET, str(error)))
-    except Exception as error:
-        return episode.fail(error)
-    finally:
-        episode.end(Verdict(Ending.STOPPED, "interrupted"))
-        for task in thinking.values():
+    def __init__(self, episode: Episode, seat: Callable[[str], Agent], pause_s: float = 0) -> None:
+        self._episode, self._seat, self._pause_s = episode, cache(seat), pause_s
+        self._thinking: dict[str, asyncio.Task[Reply]] = {}
+
+    async def run(self, held: str | None = None) -> None:
+        """Play to the end, or until the world needs a reply from `held`, whose seat is the caller's."""
+        episode, thinking = self._episode, self._thinking
+        try:
+            while not episode.row and (due := episode.due) != held:
+                for observation in episode.pending():
+                    if (actor := observation.actor) not in thinking and actor != held:
+                        reply = self._seat(actor).reply(observation, episode.outcome(actor))
+                        thinking[actor] = asyncio.create_task(reply)
+                assert due is not None
+                if self._pause_s:
+                    await asyncio.sleep(self._pause_s)
+                episode.submit(due, await thinking[due])
+                del thinking[due]
+        except ProviderError as error:
+            episode.end(Verdict(Ending.PROVIDER_ERROR, str(error)))
+        except BudgetError as error:
+            episode.end(Verdict(Ending.BUDGET, str(error)))
+        except Exception as error:
+            episode.fail(error)
+
+    async def stop(self) -> EpisodeRow:
+        row = self._episode.end(Verdict(Ending.STOPPED, "interrupted"))
+        for task in self._thinking.values():
             task.cancel()
-        await asyncio.gather(*thinking.values(), return_exceptions=True)
+        await asyncio.gather(*self._thinking.values(), return_exceptions=True)
+        return row
+
+
+async def drive(episode: Episode, seat: Callable[[str], Agent], pause_s: float = 0) -> EpisodeRow:
+    """Play to the end. If cancelled, the episode ends as `stopped`, between two decisions."""
+    driver = Driver(episode, seat, pause_s)
+    try:
+        await driver.run()
+    finally:
+        row = await driver.stop()
+    return row

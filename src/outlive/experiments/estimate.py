@@ -1,5 +1,6 @@
 """`--dry-run`: the first prompt of a run, and what the run might cost."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from outlive.agents.prompt import build_prompt
@@ -40,11 +41,14 @@ def estimate(run: Run) -> tuple[Prompt, list[Estimate]]:
     if not observations:
         raise InputError(f"The episode ends before its first decision: {row.cause}")
     prompt = build_prompt(run.stage.rulebook, observations[0])
-    return prompt, [_estimate(run, player, prompt.estimated_tokens + _GROWTH_TOKENS) for player in run.players]
+    tokens = prompt.estimated_tokens + _GROWTH_TOKENS
+    shares = (Counter(lineup.players).items() for lineup in run.lineups)
+    seats = len(run.lineups[0].players)
+    return prompt, [_estimate(run, player, count / seats, tokens) for share in shares for player, count in share]
 
 
-def _estimate(run: Run, player: Player, input_tokens: int) -> Estimate:
-    episodes, decisions = run.size // len(run.players), run.stage.scenario.max_decisions
+def _estimate(run: Run, player: Player, share_of_seats: float, input_tokens: int) -> Estimate:
+    episodes, decisions = run.size // len(run.lineups), round(share_of_seats * run.stage.scenario.max_decisions)
     if not player.model:
         return Estimate(player.spec, episodes, decisions, 0, 0.0, 0.0, 0.0)
     if not (price := player.model.price):

@@ -1,6 +1,7 @@
 """A run: every agent on every seed."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,14 +9,14 @@ from pathlib import Path
 
 from outlive.core.agent import Agent, Seat
 from outlive.core.world import Ending
-from outlive.experiments.cast import Player, cast_player
+from outlive.engine.episode import Episode
+from outlive.experiments.cast import Lineup, Troupe
 from outlive.experiments.driver import drive
+from outlive.experiments.isolation import Isolation
 from outlive.experiments.settings import model_settings
 from outlive.experiments.stage import Stage, create_journal
 from outlive.journal.lines import EpisodeRow, EpisodeSettings
 from outlive.journal.writer import Listener
-from outlive.models.budget import Budget
-from outlive.models.providers import open_model
 from outlive.models.secrets import redact
 
 
@@ -30,6 +31,7 @@ class RunSettings:
     base_url: str | None = None
     budget_usd: float | None = None
     out: Path | None = None
+    isolate: bool = False
 
 
 class Run:
@@ -39,46 +41,48 @@ class Run:
         self.settings = settings
         self.stage = Stage.build(settings.world, settings.guards, settings.overrides)
         self._model_settings = model_settings(settings.overrides)
-        budget = Budget(settings.budget_usd)
-        opener = partial(open_model, settings=self._model_settings, base_url=settings.base_url, budget=budget)
-        specs = dict.fromkeys(settings.agents or [self.stage.scenario.agent])
-        self.players = [cast_player(spec, self.stage, opener) for spec in specs]
+        self._troupe = Troupe(self._model_settings, settings.base_url, settings.budget_usd)
+        stages = [self.stage.played_by(spec) for spec in dict.fromkeys(settings.agents)] or [self.stage]
+        self.lineups = [self._troupe.line_up(stage) for stage in stages]
         self.folder = settings.out or self.stage.new_folder()
         self.rows: list[EpisodeRow] = []
+        self._isolation = Isolation()
 
     @property
     def size(self) -> int:
-        return len(self.players) * len(self.settings.seeds) * self.settings.repeats
+        return len(self.lineups) * len(self.settings.seeds) * self.settings.repeats
 
     async def play(self, listener: Listener | None = None, pause_s: float = 0) -> None:
         spent: set[str] = set()
         try:
-            for player, settings in self._episodes():
-                if player.spec in spent:
+            for lineup, settings in self._episodes():
+                if lineup.label in spent:
                     continue
-                episode = self.stage.begin(settings, create_journal(self.folder, settings, listener))
+                episode = lineup.stage.begin(settings, create_journal(self.folder, settings, listener))
                 try:
-                    row = await drive(episode, partial(self._seat, player, settings.seed), pause_s)
-                    if row.ending is Ending.BUDGET:
-                        spent.add(player.spec)
+                    seat = partial(self._seat, lineup, episode, settings)
+                    if (await drive(episode, seat, pause_s / math.sqrt(len(lineup.players)))).ending is Ending.BUDGET:
+                        spent.add(lineup.label)
                 finally:
                     if episode.row:
                         self.rows.append(episode.row)
         finally:
-            for player in self.players:
-                if player.model:
-                    await player.model.aclose()
+            await self._isolation.aclose()
+            await self._troupe.aclose()
 
-    def _episodes(self) -> Iterator[tuple[Player, EpisodeSettings]]:
+    def _episodes(self) -> Iterator[tuple[Lineup, EpisodeSettings]]:
         """Seed by seed, so that a run cut short has still compared the agents on the same games."""
         run = self.settings
-        for repeat, seed, player in itertools.product(range(1, run.repeats + 1), run.seeds, self.players):
+        for repeat, seed, lineup in itertools.product(range(1, run.repeats + 1), run.seeds, self.lineups):
             more: dict[str, object] = {"repeat": repeat}
-            if player.model:
+            if lineup.models:
                 more["model"] = self._model_settings.model_dump(mode="json")
                 more["base_url"] = run.base_url and redact(run.base_url)
                 more["budget_usd"] = run.budget_usd
-            yield player, self.stage.settings(player.spec, seed).model_copy(update=more)
+            yield lineup, lineup.stage.settings(lineup.label, seed).model_copy(update=more)
 
-    def _seat(self, player: Player, seed: int, actor: str) -> Agent:
-        return player.seat(Seat(actor, seed, self.stage.rulebook))
+    def _seat(self, lineup: Lineup, episode: Episode, settings: EpisodeSettings, actor: str) -> Agent:
+        player = lineup.player_of(actor, episode)
+        if self.settings.isolate:
+            return self._isolation.seat(player, actor, settings, lineup.stage.scenario.agent_timeout_s)
+        return player.seat(Seat(actor, settings.seed, lineup.stage.rulebook))

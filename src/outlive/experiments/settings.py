@@ -1,22 +1,22 @@
 """The user's words for a run, checked and turned into values."""
 
+import copy
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
 
 from outlive.core.errors import InputError
 from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
+from outlive.core.settings import SettingError, validate
 from outlive.core.world import WorldKind
 from outlive.files.yaml import parse_value, read_yaml
 from outlive.models.settings import ModelSettings
 
 _MAX_SEEDS = 100_000
 _MODEL = "model."
-M = TypeVar("M", bound=BaseModel)
 
 
 def parse_seeds(text: str) -> tuple[int, ...]:
@@ -46,7 +46,10 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, object]:
 
 def model_settings(overrides: Mapping[str, object]) -> ModelSettings:
     given = {key.removeprefix(_MODEL): value for key, value in overrides.items() if key.startswith(_MODEL)}
-    return _validate(ModelSettings, given, lambda key, cause: InputError(f"--set {_MODEL}{key}: {cause}"))
+    try:
+        return validate(ModelSettings, given)
+    except SettingError as error:
+        raise InputError(f"--set {_MODEL}{error}") from None
 
 
 def scenario_names(kind: WorldKind[Scenario]) -> list[str]:
@@ -64,24 +67,39 @@ def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, 
         raise document.error([], "the file holds no settings.")
     given = {key: value for key, value in overrides.items() if not key.startswith(_MODEL)}
 
-    def blame(key: str, cause: str) -> Exception:
-        return InputError(f"--set {key}: {cause}") if key in given else document.error([key], f"{key}: {cause}")
-
-    elsewhere = [_MODEL + name for name in ModelSettings.model_fields] if given else []
-    return _validate(kind.scenario_type, {**document.data, **given}, blame, elsewhere)
-
-
-def _validate(
-    model: type[M],
-    data: Mapping[str, object],
-    blame: Callable[[str, str], Exception],
-    elsewhere: Sequence[str] = (),
-) -> M:
+    scenario_type = kind.scenario_type({**document.data, **given})
+    data: dict[str, object] = copy.deepcopy(document.data)
+    for key, value in given.items():
+        if key in ModelSettings.model_fields and key not in scenario_type.model_fields:
+            raise InputError(f"--set {key}: Unknown setting {key!r}. Did you mean '{_MODEL}{key}'?")
+        _assign(data, key, copy.deepcopy(value), scenario_type)
     try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        key = str(fault["loc"][0]) if fault["loc"] else ""
-        if fault["type"] == "extra_forbidden":
-            raise blame(key, unknown("setting", key, [*model.model_fields, *elsewhere])) from None
-        raise blame(key, f"{fault['msg']}, not {str(fault['input'])[:60]!r}.") from None
+        return validate(scenario_type, data, {key: path.parent for key in document.data if key not in given})
+    except SettingError as error:
+        where = ".".join(map(str, error.location))
+        blamed = any(f"{key}.".startswith(f"{where}.") or where.startswith(f"{key}.") for key in given)
+        if blamed or (given and path.parent == kind.scenario_folder):
+            raise InputError(f"--set {error}") from None
+        raise document.error(error.location, str(error)) from None
+
+
+def _assign(data: dict[str, object], key: str, value: object, scenario_type: type[Scenario]) -> None:
+    """A dotted key, such as `economy.regrowth` or `seats.0.timeout_ms`, changes one value and keeps its neighbours."""
+    parts = key.split(".")
+    if len(parts) > 1 and parts[0] not in data and (field := scenario_type.model_fields.get(parts[0])):
+        data[parts[0]] = to_jsonable_python(field.get_default(call_default_factory=True))
+    holder: object = data
+    for depth, part in enumerate(parts):
+        if isinstance(holder, list) and part.isdecimal() and int(part) <= len(holder):
+            if int(part) == len(holder):
+                holder.append({})
+            if depth == len(parts) - 1:
+                holder[int(part)] = value
+            holder = holder[int(part)]
+        elif isinstance(holder, dict):
+            if depth == len(parts) - 1:
+                holder[part] = value
+            holder = holder.setdefault(part, {})
+        else:
+            cause = f"is a list, whose next index is {len(holder)}" if isinstance(holder, list) else "has no parts"
+            raise InputError(f"--set {key}: {'.'.join(parts[:depth])} {cause}.")

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from outlive.core.errors import InputError
 from outlive.core.rulebook import Rulebook
 from outlive.core.scenario import Scenario
+from outlive.core.settings import validate
 from outlive.core.world import WorldKind
+from outlive.engine.briefing import brief
 from outlive.engine.episode import Episode
 from outlive.engine.recorder import Recorder
 from outlive.experiments.registry import choose_guards, make_guards, world_kind
@@ -34,9 +36,19 @@ class Stage:
         kind = world_kind(name)
         return cls(world, kind, load_scenario(kind, scenario, overrides), choose_guards(guards))
 
-    @property
+    @classmethod
+    def restore(cls, settings: EpisodeSettings) -> "Stage":
+        """The stage that an episode was played on. Raises `SettingError`."""
+        kind = world_kind(settings.world.partition(":")[0])
+        scenario = validate(kind.scenario_type(settings.scenario), settings.scenario)
+        return cls(settings.world, kind, scenario, settings.guards)
+
+    def played_by(self, agent: str, *, first_seat_only: bool = False) -> "Stage":
+        return replace(self, scenario=self.scenario.played_by(agent, first_seat_only=first_seat_only))
+
+    @cached_property
     def rulebook(self) -> Rulebook:
-        return self.kind.rulebook(self.scenario)
+        return brief(self.kind.rulebook(self.scenario), make_guards(self.guards), self.scenario)
 
     def settings(self, agent: str, seed: int) -> EpisodeSettings:
         scenario = self.scenario.model_dump(mode="json")
@@ -56,7 +68,7 @@ class Stage:
 def create_journal(folder: Path, settings: EpisodeSettings, listener: Listener | None = None) -> Journal:
     kind, _, rest = settings.agent.partition(":")
     agent = f"replies-{Path(rest).stem}" if kind == "replies" else settings.agent
-    name = f"{re.sub(r'[^A-Za-z0-9._-]+', '-', agent)[-80:]}-seed{settings.seed}"
+    name = f"{re.sub(r'[^A-Za-z0-9._+-]+', '-', agent)[-80:]}-seed{settings.seed}"
     try:
         return Journal.create(folder.absolute(), name, listener)
     except OSError as error:

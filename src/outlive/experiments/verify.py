@@ -5,14 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 import outlive
 from outlive.core.errors import InputError
+from outlive.core.outcome import Code
 from outlive.core.reply import Reply
+from outlive.core.settings import SettingError
 from outlive.core.world import Ending, Verdict
 from outlive.engine.episode import Episode
-from outlive.experiments.registry import world_kind
 from outlive.experiments.stage import Stage
 from outlive.journal.lines import (
     EpisodeRow,
@@ -20,6 +19,8 @@ from outlive.journal.lines import (
     FinalLine,
     Line,
     ObservationLine,
+    OutcomeLine,
+    OverviewLine,
     ReplyLine,
     StartLine,
 )
@@ -29,6 +30,7 @@ from outlive.journal.writer import Journal
 # What the world did. Wording may improve from release to release, and is not compared.
 _COMPARED = {"decision", "actor", "time", "key", "state", "action", "params", "source", "status", "code", "duration"}
 _COMPARED_AT_END = {"digest", "survived", "progress", "decisions", "ending", "cause", "metrics"}
+_OF_THE_MACHINE = {"metrics": {"failed_checkpoints"}}
 _FROM_OUTSIDE = (Ending.BUDGET, Ending.STOPPED, Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR)
 
 
@@ -48,11 +50,11 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
     stage.kind.prepare(tell)
     produced: deque[Line | None] = deque()
     settings = EpisodeSettings.model_validate(start.model_dump())
-    episode = stage.begin(settings, Journal(None, lambda line: produced.append(parse_line(line))))
+    episode = stage.begin(settings, Journal(None, lambda line: produced.extend(filter(_is_step, [parse_line(line)]))))
     mismatch, finished = None, False
     try:
         _check_world(path, start, produced.popleft(), episode)
-        for line in recorded:
+        for line in filter(_is_step, recorded):
             finished |= isinstance(line, EpisodeRow)
             if mismatch := _follow(episode, line, produced):
                 if start.outlive_version != outlive.__version__:
@@ -63,15 +65,19 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
     return Verification(row.decisions, row.digest, finished, mismatch)
 
 
+def _is_step(line: Line | None) -> bool:
+    """Not what only onlookers see, or what an ending adds: the end itself is compared."""
+    cut_short = isinstance(line, OutcomeLine) and line.code == Code.EPISODE_OVER
+    return not cut_short and not isinstance(line, FinalLine | OverviewLine)
+
+
 def _restage(path: Path, start: StartLine) -> Stage:
     if not start.repeatable:
         raise InputError(f"{path} cannot be re-executed: its world was not seeded, or did not start.")
-    kind = world_kind(start.world.partition(":")[0])
     try:
-        return Stage(start.world, kind, kind.scenario_type.model_validate(start.scenario), start.guards)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{path}, line 1: the setting {fault['loc'][0]} is not valid here: {fault['msg']}.") from None
+        return Stage.restore(start)
+    except SettingError as error:
+        raise InputError(f"{path}, line 1: a setting is not valid here: {error}") from None
 
 
 def _check_world(path: Path, start: StartLine, ours: Line | None, episode: Episode) -> None:
@@ -88,9 +94,7 @@ def _check_world(path: Path, start: StartLine, ours: Line | None, episode: Episo
 def _follow(episode: Episode, line: Line, produced: deque[Line | None]) -> str | None:
     """Bring the re-execution up to a recorded line, and say how the two differ."""
     if isinstance(line, ReplyLine) and any(shown.actor == line.actor for shown in episode.pending()):
-        episode.submit(line.actor, Reply(line.text, failure=line.failure))
-    if isinstance(line, FinalLine):
-        return None  # no agent saw it, and the end is compared
+        episode.submit(line.actor, Reply(line.text, latency_s=line.latency_s, failure=line.failure))
     if isinstance(line, EpisodeRow):
         verdict = Verdict(line.ending, line.cause) if line.ending in _FROM_OUTSIDE else Verdict(Ending.UNFINISHED)
         return _difference("the end", line, episode.end(verdict), _COMPARED_AT_END)
@@ -105,8 +109,7 @@ def _follow(episode: Episode, line: Line, produced: deque[Line | None]) -> str |
 
 def _difference(where: str, theirs: Line, ours: Line, compared: set[str]) -> str | None:
     recorded, found = (
-        theirs.model_dump(include=compared, mode="json"),
-        ours.model_dump(include=compared, mode="json"),
+        line.model_dump(include=compared, exclude=_OF_THE_MACHINE, mode="json") for line in (theirs, ours)
     )
     for name in sorted(recorded, key=lambda name: name == "state"):
         if recorded[name] != found[name]:

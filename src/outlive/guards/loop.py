@@ -30,11 +30,16 @@ class LoopGuard:
         return replace(observation, text=f"{observation.text}\n{warning}")
 
     def check(self, intent: Intent, situation: Situation) -> Outcome | None:
-        steps = _fruitless(situation)
-        # Waiting is what a refusal would come to anyway. And after a wait, the obstacle may have gone.
-        if not steps or intent.action.verb == situation.rulebook.idle.verb or steps[0].source == Source.IDLE:
+        # Waiting is what a refusal would come to anyway.
+        if intent.action.verb == situation.rulebook.idle.verb or not (steps := _fruitless(situation)):
             return None
-        if (times := _times(steps, compact(situation.state["position"]), str(intent.action))) < _REFUSE_AFTER:
+        position, action = compact(situation.state["position"]), str(intent.action)
+        if (times := _times(steps, position, action)) < _REFUSE_AFTER:
+            return None
+        # After a wait, the obstacle may have gone. Were the try refused, the guard could starve its actor.
+        waiting = f'{{"action": "{situation.rulebook.idle.verb}",'
+        since = takewhile(lambda step: (step.position, step.action) != (position, action), steps)
+        if any(step.action.startswith(waiting) for step in since):
             return None
         message = f"You have tried this {times} times from here with no progress. Choose another action."
         return Outcome.blocked(Code.LOOP_DETECTED, message)

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from outlive.core.reply import Tokens
-from outlive.core.world import Ending
+from outlive.core.world import Ending, Table
 
 FORMAT = 1
 Number = int | float
@@ -91,6 +91,29 @@ class OutcomeLine(DecisionLine):
     refused: dict[str, JsonValue] | None = None
 
 
+class OverviewLine(DecisionLine):
+    """The whole of a world with several actors, which none of them saw."""
+
+    time: Number
+    tables: tuple[Table, ...]
+
+
+class ActorRow(Record):
+    """One actor's part of an episode's result."""
+
+    actor: str
+    agent: str
+    ending: Ending
+    cause: str | None
+    survived: Number
+    progress: float
+    decisions: int
+    harness_share: float
+    tokens: Tokens
+    cost_usd: float | None
+    metrics: dict[str, JsonValue]
+
+
 class EpisodeRow(Record):
     """An episode's result: its `end` line, and its row in `--json`."""
 
@@ -109,15 +132,17 @@ class EpisodeRow(Record):
     journal: str | None
     digest: str
     metrics: dict[str, JsonValue]
+    actors: tuple[ActorRow, ...] = ()
 
 
-Line = StartLine | ObservationLine | ReplyLine | ActionLine | OutcomeLine | EpisodeRow
+Line = StartLine | ObservationLine | ReplyLine | ActionLine | OutcomeLine | OverviewLine | EpisodeRow
 LINE_TYPES: dict[str, type[Line]] = {
     "start": StartLine,
     "observation": ObservationLine,
     "reply": ReplyLine,
     "action": ActionLine,
     "outcome": OutcomeLine,
+    "overview": OverviewLine,
     "final": FinalLine,
     "end": EpisodeRow,
 }

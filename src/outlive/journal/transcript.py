@@ -13,6 +13,7 @@ from outlive.journal.lines import (
     Line,
     ObservationLine,
     OutcomeLine,
+    OverviewLine,
     ReplyLine,
 )
 
@@ -31,6 +32,7 @@ class Decision:
     observation: ObservationLine
     state: JsonObject
     frame: Frame | None
+    overview: OverviewLine | None = None
     reply: ReplyLine | None = None
     attempts: list[Attempt] = field(default_factory=list)
 
@@ -45,15 +47,22 @@ class Transcript:
     def __init__(self) -> None:
         self.row: EpisodeRow | None = None
         self._latest: dict[str, Decision] = {}
+        self._overview: OverviewLine | None = None
+
+    def latest(self, actor: str) -> Decision | None:
+        return self._latest.get(actor)
 
     def feed(self, line: Line) -> Decision | None:
         """The decision that this line begins, if it does. Later lines fill it in."""
         if isinstance(line, EpisodeRow):
             self.row = line
+        elif isinstance(line, OverviewLine):
+            self._overview = line
         elif isinstance(line, ObservationLine):
             last = self._latest.get(line.actor)
             state = {**(last.state if last else {}), **line.state}
-            self._latest[line.actor] = Decision(line, state, apply_frame(last.frame if last else None, line.frame))
+            frame = apply_frame(last.frame if last else None, line.frame)
+            self._latest[line.actor] = Decision(line, state, frame, self._overview)
             return self._latest[line.actor]
         elif isinstance(line, ReplyLine | ActionLine | OutcomeLine) and (decision := self._latest.get(line.actor)):
             _fill(decision, line)

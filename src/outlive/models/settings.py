@@ -1,15 +1,15 @@
 """What users set with `--set model.KEY=VALUE`."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from outlive.core.settings import Settings
 
 HOSTED_MAX_TOKENS = 4096
 LOCAL_MAX_TOKENS = 512
 
 
-class ModelSettings(BaseModel):
+class ModelSettings(Settings):
     """How a model is asked, retried and priced."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     temperature: float = Field(default=0.3, ge=0, le=2, description="Sampling temperature, where the model takes one.")
     max_tokens: int | None = Field(

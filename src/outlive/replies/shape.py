@@ -4,7 +4,7 @@ from outlive.core.action import Action
 from outlive.core.json import Json
 from outlive.replies.problems import Unreadable
 
-OPTIONS = ("anchor", "fallback", "force")
+OPTIONS = ("anchor", "cost", "fallback", "force")
 
 _KEYS = frozenset(("action", "params", *OPTIONS))
 
@@ -24,6 +24,8 @@ def to_action(value: Json) -> Action:
         raise Unreadable('"anchor" must be a string.')
     if not isinstance(fallback, list) or not all(isinstance(each, dict) for each in fallback):
         raise Unreadable('"fallback" must be a list of objects.')
+    if not isinstance(cost := value.get("cost"), dict) and "cost" in value:
+        raise Unreadable('"cost" must be an object.')
     if not isinstance(force, bool):
         raise Unreadable('"force" must be true or false.')
-    return Action(verb, params, anchor=anchor, fallback=tuple(fallback), force=force)
+    return Action(verb, params, anchor=anchor, cost=cost, fallback=tuple(fallback), force=force)

@@ -48,6 +48,7 @@ class Expert:
     def __init__(self, seat: Seat) -> None:
         if not seat.rulebook.verbs.get("explore"):
             raise InputError("The expert plays by the skills. With skills=false, choose another --agent.")
+        self._seat = seat
         self._turn = self._idled = 0
         self._prayed = _FIRST_PRAYER_TURN - _PRAYER_GAP_TURNS
         self._last = Action("search")
@@ -70,7 +71,7 @@ class Expert:
         self._idled += self._last is _WAIT
         if self._last.verb == "pray":
             self._prayed = self._turn
-        return Reply(str(self._last))
+        return self._seat.reply(observation, self._last)
 
     def _learn(self, state: NetHackState, outcome: Outcome | None) -> None:
         self._failed = {action: turn for action, turn in self._failed.items() if self._turn - turn < _SHUN_TURNS}

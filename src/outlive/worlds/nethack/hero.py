@@ -37,6 +37,9 @@ class Hero:
         self.engulfed = False
         self.teleports = 0
         self.max_depth = self.max_xp_level = 1
+        self.hunger_since = 1
+        self.prayed_turn: int | None = None
+        self._hunger = self.vitals.hunger
         self._levels = [self.level]
         self._inventory_stale = True
         self._hp_lost = 0
@@ -106,6 +109,10 @@ class Hero:
         self._inventory_stale |= not all(map(_HARMLESS.match, messages))
         self.max_depth = max(self.max_depth, self.vitals.depth)
         self.max_xp_level = max(self.max_xp_level, self.vitals.xp_level)
+        if self.vitals.hunger != self._hunger:
+            self._hunger, self.hunger_since = self.vitals.hunger, self.turn
+        if any(message.startswith("You begin praying") for message in messages):
+            self.prayed_turn = self.turn
         self.frame = self.console.last_page if self.console.ended else self.console.terminal.screen.snapshot()
         if self.console.ended or self.prompt or not self._cursor_on_map():
             return messages  # the map may be covered, and the cursor is not on the hero

@@ -21,12 +21,14 @@ _DATA = Path(__file__).parent / "data"
 
 class NetHackKind:
     summary = "The unmodified NetHack 3.6, through a real terminal."
-    scenario_type = NetHackScenario
     scenario_folder = Path(__file__).parent / "scenarios"
 
     def __init__(self) -> None:
         self._install: Install | None = None
         self._rulebooks: dict[bool, Rulebook] = {}
+
+    def scenario_type(self, settings: Mapping[str, object]) -> type[NetHackScenario]:
+        return NetHackScenario
 
     @property
     def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
@@ -58,5 +60,6 @@ def _rulebook(*, skills: bool) -> Rulebook:
         verbs=Verbs(command.verb for command in ((*SKILLS, *STEPS) if skills else STEPS)),
         idle=Action("search", {"turns": 1}),
         time_unit="turns",
+        resources=("power",),
         goals=TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(_DATA / "goals.yaml").data["goals"]),
     )

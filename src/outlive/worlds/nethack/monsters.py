@@ -33,6 +33,8 @@ class Monster:
     seen_turn: int
     announced: bool = False
     """The agent has been told that it is nearby."""
+    felt_turn: int | None = None
+    """When a search last showed that something unseen is really there."""
     struck_turn: int | None = None
     """When something unseen last attacked while this was next to the hero."""
 

@@ -1,15 +1,17 @@
 """Each verb of NetHack: its parameters, its help, and the function that performs it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
+from outlive.core.action import Action
 from outlive.core.json import JsonObject
+from outlive.core.mpwi import Fallback
 from outlive.core.outcome import Outcome
 from outlive.core.verb import Params, Verb
-from outlive.worlds.nethack import exploring, fighting, keyboard, steps, waiting, walking
+from outlive.worlds.nethack import exploring, facts, fighting, inquiry, keyboard, steps, waiting, walking
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import HEIGHT, WIDTH, Compass, square
 from outlive.worlds.nethack.hero import Hero
@@ -118,6 +120,29 @@ class Command:
 P = TypeVar("P", bound=Params)
 _XY, _DIRECTION_OR_XY, _XY_OR_NOTHING = ("x", "y"), (("direction",), ("x", "y")), ((), ("x", "y"))
 
+_NONE_NEAR = "not any(e.attitude == 'hostile' and not e.passive and e.distance <= 7 for e in entities)"
+_VERIFY_FIRST = (Fallback("outcome.code == 'UNVERIFIED'"),)
+_FIGHT_THROUGH = (Fallback("outcome.code == 'PATH_BLOCKED' and 3 * vitals.hp > 2 * vitals.max_hp"),)
+_FIND_STAIRS = Fallback(f"outcome.code in ['NO_TARGET', 'NO_PATH'] and unexplored and {_NONE_NEAR}", Action("explore"))
+_PLAIN = Verb("", "")
+_BLOW = replace(_PLAIN, target=facts.aimed_monster, cost=facts.blow_cost, fallbacks=_VERIFY_FIRST)
+_WAIT = replace(_PLAIN, cost=facts.wait_cost, price="its turns")
+# What a verb declares beyond its parameters.
+_TRAITS = {
+    "explore": replace(_PLAIN, fallbacks=_FIGHT_THROUGH),
+    "travel": replace(_PLAIN, target=facts.aimed_item, cost=facts.walk_cost, fallbacks=_VERIFY_FIRST + _FIGHT_THROUGH),
+    "descend": replace(_PLAIN, fallbacks=(_FIND_STAIRS, *_FIGHT_THROUGH)),
+    "fight": _BLOW,
+    "attack": _BLOW,
+    "rest": _WAIT,
+    "search": _WAIT,
+    "quaff": replace(_PLAIN, aliases=("drink",)),
+    "cast": replace(_PLAIN, cost=facts.spell_cost, price=f"{facts.LEAST_POWER} power for each level of the spell"),
+    "look": replace(_PLAIN, read_only=True),
+    "verify_state": replace(_PLAIN, guard="trust"),
+    "need_info": replace(_PLAIN, guard="humility", read_only=True),
+}
+
 
 def _command(
     name: str,
@@ -126,8 +151,7 @@ def _command(
     description: str,
     forms: tuple[tuple[str, ...], ...] = (),
 ) -> Command:
-    aliases = ("drink",) if name == "quaff" else ()
-    verb = Verb(name, description, params, aliases, forms, read_only=name == "look")
+    verb = replace(_TRAITS.get(name, _PLAIN), name=name, description=description, params=params, forms=forms)
     return Command(verb, lambda hero, given: perform(hero, params.model_validate(given)))
 
 
@@ -145,6 +169,8 @@ SKILLS = (
              _XY_OR_NOTHING),
     _command("rest", Rest, lambda h, p: waiting.rest(h, p.turns), "Wait until healed, for at most this many turns."),
     _command("flee", Params, lambda h, _: fighting.flee(h), "Run from nearby hostiles. Fast ones will keep up."),
+    _command("verify_state", Square, lambda h, p: inquiry.verify(h, p.at),
+             "Go just near enough to see what is on a remembered square now, or feel for an unseen creature."),
 )  # fmt: skip
 STEPS = (
     _command("move", Move, lambda h, p: steps.move(h, p.direction, p.at),
@@ -179,6 +205,8 @@ STEPS = (
     _command("pray", Params, lambda h, _: steps.pray(h), "Pray to your god."),
     _command("look", OptionalSquare, lambda h, p: steps.look_at(h, p.at),
              "Ask what is on a square, or here. Takes no time.", _XY_OR_NOTHING),
+    _command("need_info", Params, lambda h, _: inquiry.detail(h),
+             "Your attributes, hunger, last prayer, and items too far off to list. Takes no time."),
     _command("answer", Answer, lambda h, p: keyboard.answer(h, p.text, p.at),
              'Answer the game\'s open question or menu; text "cancel" backs out.', (("text",), _XY)),
     _command("note", Note, lambda h, p: steps.note(h, p.text),

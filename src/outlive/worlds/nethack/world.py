@@ -16,6 +16,7 @@ from outlive.terminal.bridge import TerminalTimeoutError
 from outlive.worlds.nethack.codes import NetHackCode as Code
 from outlive.worlds.nethack.console import ENTER, Console, GameError
 from outlive.worlds.nethack.describe import describe, tally
+from outlive.worlds.nethack.facts import facts_of, means_of
 from outlive.worlds.nethack.game import Game, parse_log
 from outlive.worlds.nethack.grid import OFFSETS, beside
 from outlive.worlds.nethack.hero import Hero
@@ -33,7 +34,8 @@ _RULES_VERSION = 1
 _ACTOR = "hero"
 _MAX_MESSAGE_CHARS = 240
 _COMMANDS = {command.verb.name: command for command in (*SKILLS, *STEPS)}
-_KEEP_PROMPT = ("answer", "keys", "note")
+_NO_KEYS = ("note", "need_info")
+_KEEP_PROMPT = ("answer", "keys", *_NO_KEYS)
 _SILENT_CHANGES = ("answer", "keys", "throw", "zap", "apply", "engrave")  # to the inventory, with no message
 _REFUSAL = re.compile(
     r"You (can't|cannot|can not|don't|do not|are already|aren't|are not|see no door|have no)\b|Never mind"
@@ -92,7 +94,16 @@ class NetHack:
         hero = self._hero
         state = perceive(hero, self._character)
         text = describe(state, hero.turn, {direction: self._neighbour(direction) for direction in OFFSETS})
-        return Observation(actor=actor, time=hero.turn, text=text, state=state, frame=hero.frame, notes=state.notes)
+        return Observation(
+            actor=actor,
+            time=hero.turn,
+            text=text,
+            state=state,
+            frame=hero.frame,
+            notes=state.notes,
+            facts=facts_of(hero, state),
+            means=means_of(hero),
+        )
 
     def think(self, actor: str) -> None:
         self._shown = True
@@ -182,7 +193,7 @@ class NetHack:
             return Outcome(Status.INTERRUPTED, Code.GAME_OVER, f"The game is over: {verdict.cause}.")
         if len(said) > _MAX_MESSAGE_CHARS:
             said = said[: _MAX_MESSAGE_CHARS - 3] + "..."
-        if outcome and (not upheaval or outcome.code in (upheaval.code, Code.BAD_ANSWER) or action.verb == "note"):
+        if outcome and (not upheaval or outcome.code in (upheaval.code, Code.BAD_ANSWER) or action.verb in _NO_KEYS):
             return outcome
         if upheaval and outcome and outcome.status is Status.INTERRUPTED and upheaval.code == Code.PROMPT:
             return replace(outcome, message=f"{outcome.message} {upheaval.message}")

@@ -1,0 +1,85 @@
+"""Finding a condition's wrong names before it is needed, also in the parts that evaluation would skip."""
+
+import ast
+from collections.abc import Iterable, Mapping
+
+from outlive.conditions.compiler import source
+from outlive.conditions.errors import ConditionError, unknown
+from outlive.conditions.operations import kind, look_up
+
+_ANY = object()
+_Scope = Mapping[str, object]
+
+
+class OneOf:
+    """In a sample, stands for a string that is always one of these."""
+
+    def __init__(self, choices: Iterable[str]) -> None:
+        self.choices = tuple(choices)
+
+
+def sample_of(node: ast.AST, scope: _Scope) -> object:
+    """A value like the node's, as far as can be told. A list's first item stands for them all."""
+    match node:
+        case ast.Constant(value=value):
+            return value
+        case ast.Name(id=name):
+            if name not in scope:
+                raise unknown("name", name, scope)
+            return scope[name]
+        case ast.Attribute(value=owner, attr=key):
+            return _member(sample_of(owner, scope), key, owner)
+        case ast.Subscript(value=owner, slice=index) if not isinstance(index, ast.Slice):
+            container, at = sample_of(owner, scope), sample_of(index, scope)
+            return _member(container, at if isinstance(index, ast.Constant) else _ANY, owner)
+        case ast.ListComp() | ast.GeneratorExp():
+            for clause in node.generators:
+                items = sample_of(clause.iter, scope)
+                item = _member(items, 0, clause.iter) if isinstance(items, list | tuple) else _ANY
+                names = [part.id for part in ast.walk(clause.target) if isinstance(part, ast.Name)]
+                scope = {**scope, **dict.fromkeys(names, item if isinstance(clause.target, ast.Name) else _ANY)}
+                for test in clause.ifs:
+                    sample_of(test, scope)
+            return [sample_of(node.elt, scope)]
+        case ast.Compare():
+            for left, op, right in zip([node.left, *node.comparators], node.ops, node.comparators, strict=False):
+                _compare(left, op, right, scope)
+            return _ANY
+    for child in (*node.args, *node.keywords) if isinstance(node, ast.Call) else ast.iter_child_nodes(node):
+        sample_of(child, scope)
+    return _ANY
+
+
+def _member(container: object, key: object, owner: ast.expr) -> object:
+    if isinstance(container, list | tuple) and not isinstance(key, str):
+        return container[0] if container else _ANY
+    if container is _ANY or container is None or key is _ANY or (_is_text(container) and isinstance(key, int)):
+        return _ANY
+    return look_up("" if isinstance(container, OneOf) else container, key, source(owner))
+
+
+def _compare(left: ast.expr, op: ast.cmpop, right: ast.expr, scope: _Scope) -> None:
+    one, other = sample_of(left, scope), sample_of(right, scope)
+    if isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+        for node, value, against in ((left, one, other), (right, other, one)):
+            if isinstance(against, int | float) and (_is_text(value) or isinstance(value, Mapping | list)):
+                found = "a string" if _is_text(value) else kind(value)
+                raise ConditionError(f"Cannot order {source(node)}, which is {found}, against a number.")
+    elif isinstance(op, ast.Eq | ast.NotEq):
+        _choice(one, right)
+        _choice(other, left)
+    elif isinstance(right, ast.List | ast.Tuple):
+        for element in right.elts:
+            _choice(one, element)
+    elif isinstance(other, list | tuple) and other:
+        _choice(other[0], left)
+
+
+def _choice(sample: object, node: ast.expr) -> None:
+    named = node.value if isinstance(node, ast.Constant) else None
+    if isinstance(sample, OneOf) and isinstance(named, str) and named not in sample.choices:
+        raise unknown("value", named, sample.choices)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str | OneOf)

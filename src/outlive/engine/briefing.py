@@ -1,0 +1,19 @@
+"""A world's rulebook, as the guards that are on make it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from outlive.core.guard import Briefs, Guard
+from outlive.core.rulebook import Rulebook
+from outlive.core.scenario import Scenario
+from outlive.core.verb import Verbs
+
+
+def brief(rulebook: Rulebook, guards: Sequence[Guard], scenario: Scenario) -> Rulebook:
+    offered = {None, *(guard.name for guard in guards)}
+    verbs = Verbs(verb for verb in rulebook.verbs if verb.guard in offered)
+    rulebook = replace(rulebook, verbs=verbs, strict=scenario.mpwi.strict)
+    for guard in guards:
+        if isinstance(guard, Briefs):
+            rulebook = guard.brief(rulebook)
+    return rulebook

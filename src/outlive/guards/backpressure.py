@@ -1,0 +1,24 @@
+"""The `backpressure` guard."""
+
+from typing import ClassVar
+
+from outlive.core.guard import Intent, Situation
+from outlive.core.outcome import Code, Outcome, Status
+
+# Well short of the limit, since every other actor may add a change before it sees the backlog.
+_SHARE_OF_LIMIT = 1 / 3
+
+
+class BackpressureGuard:
+    """Make an actor wait while its own changes are part of a backlog that the others cannot keep up with."""
+
+    name: ClassVar[str] = "backpressure"
+
+    def check(self, intent: Intent, situation: Situation) -> Outcome | None:
+        backlog, rulebook, verb = situation.observation.backlog, situation.rulebook, intent.action.verb
+        if not backlog or not backlog.own or backlog.total < _SHARE_OF_LIMIT * backlog.limit:
+            return None
+        if rulebook.verbs[verb].read_only or verb == rulebook.idle.verb:
+            return None
+        message = f"The others have yet to take in {backlog.own} of your changes, so you waited for them. Now go on."
+        return Outcome(Status.BLOCKED, Code.THROTTLED, message, duration=backlog.clears_in)

@@ -1,0 +1,74 @@
+"""The `cost` guard."""
+
+import json
+from dataclasses import replace
+from typing import ClassVar
+
+from outlive.core.guard import Intent, Situation
+from outlive.core.json import JsonObject
+from outlive.core.mpwi import Cost, Means
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Code, Outcome
+from outlive.core.rulebook import Rulebook
+from outlive.core.verb import closed_object
+from outlive.guards.strict import demand, is_strict, lacks
+
+_LEAST_SHARE_EXPECTED = 0.8
+
+
+class CostGuard:
+    """Show what actions cost, and refuse one that the actor cannot pay for or outlive."""
+
+    name: ClassVar[str] = "cost"
+
+    def __init__(self) -> None:
+        self._prices = ""
+
+    def brief(self, rulebook: Rulebook) -> Rulebook:
+        self._prices = "; ".join(f"{verb.name} {verb.price}" for verb in rulebook.verbs if verb.price)
+        names = ("time", *rulebook.resources)
+        guidance = (
+            'Give each action that is not a mere look the "cost" that you expect, beside "params", as in '
+            f'{{"time": 2}}. Time is in {rulebook.time_unit}; name also what it uses of: {", ".join(names)}.'
+        )
+        return demand(rulebook, "cost", closed_object({name: {"type": "number"} for name in names}, ["time"]), guidance)
+
+    def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
+        parts = [f"{self._prices}."] if self._prices else []
+        if (means := observation.means) and means.thinking_s:
+            parts.append(f"Each decision adds {means.thinking_s:.1f} s of thinking.")
+        if means and means.time_left is not None:
+            parts.append(_warning(means, situation.rulebook))
+        return replace(observation, text=f"{observation.text}\nCOSTS: {' '.join(parts)}") if parts else observation
+
+    def check(self, intent: Intent, situation: Situation) -> Outcome | None:
+        action, rulebook, means = intent.action, situation.rulebook, situation.observation.means
+        cost = rulebook.verbs[action.verb].cost_of(action, situation.observation)
+        if is_strict(intent, situation) and (refusal := _misjudged(action.cost, cost)):
+            return refusal
+        # A chain of fallbacks must be able to end, even for an actor that is doomed.
+        if not means or (action.verb == rulebook.idle.verb and action.params == rulebook.idle.params):
+            return None
+        gaps = ((amount - means.holdings.get(name, 0), name) for name, amount in cost.resources.items())
+        if shortfall := " and ".join(f"{gap} more {name}" for gap, name in gaps if gap > 0):
+            # Given the exact gap, a model earns it; given a bare refusal, it retries.
+            return Outcome.blocked(Code.UNAFFORDABLE, f"{action.verb} needs {shortfall}.")
+        if cost.time and means.time_left is not None and cost.time + means.thinking_time >= means.time_left:
+            message = f"{action.verb} takes up to {cost.time:.3g} {rulebook.time_unit}. {_warning(means, rulebook)}"
+            return Outcome.blocked(Code.UNAFFORDABLE, message, *means.remedies)
+        return None
+
+
+def _warning(means: Means, rulebook: Rulebook) -> str:
+    return f"As things stand, you {means.peril} in {means.time_left:.3g} {rulebook.time_unit}."
+
+
+def _misjudged(expected: JsonObject | None, cost: Cost) -> Outcome | None:
+    if not expected or not all(type(amount) in (int, float) for amount in expected.values()):
+        return lacks("cost", '{"time": 2}')
+    real = cost.to_json()
+    for name, amount in real.items():
+        given = expected.get(name)
+        if (given if isinstance(given, int | float) else 0) < _LEAST_SHARE_EXPECTED * amount:
+            return Outcome.blocked(Code.UNAFFORDABLE, f"It costs more than you expect: {json.dumps(real)}.")
+    return None

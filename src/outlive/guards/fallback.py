@@ -1,0 +1,118 @@
+"""The `fallback` guard."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import takewhile
+from typing import ClassVar
+
+from outlive.conditions.condition import Condition, ConditionError
+from outlive.core.action import Action, Source
+from outlive.core.guard import Intent, Situation
+from outlive.core.json import JsonObject
+from outlive.core.mpwi import MAX_FALLBACK_DEPTH
+from outlive.core.outcome import Code, Outcome, Status
+from outlive.core.rulebook import Rulebook
+from outlive.core.verb import closed_object
+from outlive.guards.strict import demand, is_strict, lacks
+
+_MAX_FALLBACKS = 5
+_FORM = """[{"condition": "outcome.status == 'FAILED'", "action": "NAME", "params": {...}}]"""
+_GUIDANCE = (
+    f'An action may have "fallback": {_FORM}. If it does not succeed, the first whose condition holds is played. '
+    "A condition is a Python expression on outcome (status, code), position, vitals, entities and inventory."
+)
+_ANY_OUTCOME = Outcome.failed("", "")
+_compiled = lru_cache(maxsize=256)(Condition)
+
+
+class FallbackGuard:
+    """After an action that did not succeed, play the first fallback that holds: the agent's, then the verb's."""
+
+    name: ClassVar[str] = "fallback"
+
+    def brief(self, rulebook: Rulebook) -> Rulebook:
+        rulebook = replace(rulebook, guidance=(*rulebook.guidance, _GUIDANCE))
+        if not rulebook.strict:
+            return rulebook
+        # Servers constrain only closed objects, so a constrained fallback has no parameters.
+        bare = [verb.name for verb in rulebook.verbs if isinstance(verb.normalise(Action(verb.name)), Action)]
+        fields: JsonObject = {
+            "condition": {"type": "string", "maxLength": 200},
+            "action": {"type": "string", "enum": bare},
+        }
+        schema: JsonObject = {
+            "type": "array",
+            "items": closed_object(fields, list(fields)),
+            "minItems": 1,
+            "maxItems": 2,
+        }
+        return demand(rulebook, "fallback", schema, 'Give each action that is not a mere look a "fallback".')
+
+    def check(self, intent: Intent, situation: Situation) -> Outcome | None:
+        """A faulty fallback is refused before it is needed, while the agent can still mend it."""
+        action = intent.action
+        if not action.fallback:
+            return lacks("fallback", _FORM) if is_strict(intent, situation) else None
+        if intent.source is Source.FALLBACK:  # these are the rest of a list that was checked
+            return None
+        if len(action.fallback) > _MAX_FALLBACKS:
+            return Outcome.blocked(Code.INVALID_SCHEMA, f"An action may have at most {_MAX_FALLBACKS} fallbacks.")
+        for number, entry in enumerate(action.fallback, 1):
+            if fault := _fault(entry, action, situation):
+                return Outcome.blocked(Code.INVALID_SCHEMA, f"Fallback {number}: {fault}")
+        return None
+
+    def recover(self, action: Action, outcome: Outcome, situation: Situation) -> Intent | None:
+        if outcome.code == Code.INVALID_SCHEMA:
+            return None
+        depth = sum(1 for _ in takewhile(lambda step: step.source == Source.FALLBACK, reversed(situation.history)))
+        if depth < MAX_FALLBACK_DEPTH and (chosen := next(_candidates(action, outcome, situation), None)):
+            return Intent(chosen, Source.FALLBACK)
+        # Danger calls for a decision, and idling is the worst one.
+        if (depth or action.fallback) and outcome.status is not Status.INTERRUPTED:
+            return Intent(situation.rulebook.idle, Source.IDLE)
+        return None
+
+
+def _candidates(action: Action, outcome: Outcome, situation: Situation) -> Iterator[Action]:
+    facts = _facts(action, outcome, situation)
+    for index, entry in enumerate(action.fallback):
+        # A world's rule may have refused the action before this guard could check its fallbacks.
+        if not _fault(entry, action, situation) and _holds(str(entry["condition"]), facts):
+            yield replace(_action(entry), fallback=action.fallback[index + 1 :])
+    for default in situation.rulebook.verbs[action.verb].fallbacks:
+        if _holds(default.condition, facts):
+            yield from (default.action,) if default.action else outcome.alternatives
+    if outcome.code == Code.ALTERNATIVE_AVAILABLE:
+        yield from outcome.alternatives
+
+
+def _fault(entry: JsonObject, action: Action, situation: Situation) -> str | None:
+    condition, verb, params = entry.get("condition"), entry.get("action"), entry.get("params", {})
+    well_formed = isinstance(condition, str) and isinstance(verb, str) and isinstance(params, dict)
+    if not well_formed or not entry.keys() <= {"condition", "action", "params"}:
+        return f"write it as {_FORM[1:-1]}."
+    try:
+        _compiled(str(condition)).check(_facts(action, _ANY_OUTCOME, situation))
+    except ConditionError as error:
+        return str(error)
+    normal = situation.rulebook.verbs.normalise(_action(entry))
+    return normal.message if isinstance(normal, Outcome) else None
+
+
+def _action(entry: JsonObject) -> Action:
+    params = entry.get("params")
+    return Action(str(entry["action"]), params if isinstance(params, dict) else {})
+
+
+def _facts(action: Action, outcome: Outcome, situation: Situation) -> JsonObject:
+    result = {"status": str(outcome.status), "code": str(outcome.code), "message": outcome.message}
+    return {**situation.state, "params": action.params, "outcome": result}
+
+
+def _holds(condition: str, facts: JsonObject) -> bool:
+    try:
+        return _compiled(condition).holds(facts)
+    except ConditionError:  # as with the first of no entities
+        return False

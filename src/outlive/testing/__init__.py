@@ -1,0 +1,5 @@
+"""Checks for a world of your own. Public."""
+
+from outlive.testing.conformance import WorldConformance
+
+__all__ = ["WorldConformance"]

@@ -1,0 +1,1 @@
+"""A town short of rice and water, and a fishery. Internal."""

@@ -1,0 +1,78 @@
+"""The town's clock and its luck."""
+
+import hashlib
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Callable
+
+SECOND_MS, MINUTE_MS, HOUR_MS = 1000, 60_000, 3_600_000
+_JITTER = 0.25
+
+_Entry = tuple[int, int, Callable[[], None]]
+
+
+def hours(ms: int) -> float:
+    return round(ms / HOUR_MS, 6)
+
+
+class Kernel:
+    """Events in order of time, in whole milliseconds. The residents' can be paused; the town's go on, and go first."""
+
+    def __init__(self) -> None:
+        self.now = 0
+        self._town: list[_Entry] = []
+        self._residents: list[_Entry] = []
+        self._order = itertools.count()
+        self._paused_at: int | None = None
+
+    @property
+    def paused(self) -> bool:
+        return self._paused_at is not None
+
+    def at(self, ms: int, event: Callable[[], None]) -> None:
+        """An event of the town."""
+        heapq.heappush(self._town, (ms, next(self._order), event))
+
+    def after(self, delay_ms: int, event: Callable[[], None]) -> None:
+        """An event of a resident."""
+        start = self.now if self._paused_at is None else self._paused_at
+        heapq.heappush(self._residents, (start + delay_ms, next(self._order), event))
+
+    def pause(self) -> None:
+        self._paused_at = self.now
+
+    def resume(self) -> None:
+        assert self._paused_at is not None
+        lost_ms, self._paused_at = self.now - self._paused_at, None
+        self._residents = [(ms + lost_ms, order, event) for ms, order, event in self._residents]
+
+    def step(self, limit_ms: int) -> bool:
+        """Run the next event. False, with the clock at the limit, if there is none until then."""
+        queue = self._town
+        if self._residents and self._paused_at is None and (not queue or self._residents[0][0] < queue[0][0]):
+            queue = self._residents
+        if not queue or queue[0][0] > limit_ms:
+            self.now = limit_ms
+            return False
+        self.now, _, event = heapq.heappop(queue)
+        event()
+        return True
+
+
+class Luck:
+    """Each resident has its own stream for each purpose, so one more draw here changes no draw elsewhere."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._draws = Counter[tuple[str, str]]()
+
+    def between(self, who: str, purpose: str, low: int, high: int) -> int:
+        """Both ends included."""
+        draw = self._draws[who, purpose] = self._draws[who, purpose] + 1
+        digest = hashlib.blake2b(f"{self._seed}/{who}/{purpose}/{draw}".encode(), digest_size=8).digest()
+        return low + int.from_bytes(digest) % (high - low + 1)
+
+    def about(self, who: str, purpose: str, ms: int) -> int:
+        spread = int(ms * _JITTER)
+        return self.between(who, purpose, ms - spread, ms + spread)

@@ -1,0 +1,60 @@
+"""Each resident's state.json, which only the kernel writes."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from filelock import FileLock
+
+from outlive.worlds.town.resident import Resident
+
+_LOCK_WAIT_S = 0.1
+
+
+class StateFile:
+    """The lock is on a file of its own, because a rename would take a lock on state.json away with the old file."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "state.json"
+        self.lock = FileLock(folder / "state.lock", timeout=_LOCK_WAIT_S, poll_interval=0.01)
+
+    def write(self, state: object) -> None:
+        """All or nothing: if this raises `OSError`, the last good state stands."""
+        if not self.lock.is_locked:
+            raise PermissionError(f"{self.path} is written only under its lock.")
+        draft = self.path.with_suffix(".draft")
+        try:
+            with draft.open("wb") as file:
+                file.write(json.dumps(state).encode() + b"\n")
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
+
+
+class Registry:
+    """Nothing in a town depends on these files, so a checkpoint that fails is counted and no more."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.failures = 0
+        self._folder = folder
+        self._files: dict[str, StateFile] = {}
+
+    def checkpoint(self, residents: Iterable[Resident], hour: float) -> None:
+        for resident in residents if self._folder else ():
+            try:
+                file = self._file_of(resident.name)
+                with file.lock:
+                    file.write({**resident.state, "alive": resident.died_ms is None, "hour": hour})
+            except OSError:  # a lock's time-out is one too
+                self.failures += 1
+
+    def _file_of(self, name: str) -> StateFile:
+        if name not in self._files:
+            assert self._folder is not None
+            (self._folder / name).mkdir(parents=True, exist_ok=True)
+            self._files[name] = StateFile(self._folder / name)
+        return self._files[name]

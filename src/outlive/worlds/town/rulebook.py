@@ -1,0 +1,45 @@
+"""What every resident of a town is told."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from outlive.core.action import Action
+from outlive.core.rulebook import GoalRule, Rulebook
+from outlive.core.verb import Verbs
+from outlive.files.yaml import read_yaml
+from outlive.worlds.town.names import GOODS
+from outlive.worlds.town.scenario import Economy, TownScenario
+from outlive.worlds.town.verbs import town_verbs
+
+DATA = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TownRulebook(Rulebook):
+    """Scripted agents read in `economy` the figures that a model reads in the briefing."""
+
+    economy: Economy
+
+
+def town_rulebook(scenario: TownScenario) -> TownRulebook:
+    rules = (*scenario.constraints.global_rules, *scenario.constraints.agent_rules)
+    laws = (f"- when {rule.condition}: {json.dumps(rule.action.model_dump(exclude_defaults=True))}" for rule in rules)
+    briefing = (DATA / "briefing.md").read_text(encoding="utf-8").strip()
+    return TownRulebook(
+        briefing=briefing.format(s=scenario, e=scenario.economy, rules="\n".join(laws) or "none"),
+        verbs=Verbs(town_verbs(scenario)),
+        idle=Action("rest"),
+        time_unit="hours",
+        goals=_goals(),
+        resources=GOODS,
+        economy=scenario.economy,
+    )
+
+
+@cache
+def _goals() -> tuple[GoalRule, ...]:
+    return TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(DATA / "goals.yaml").data["goals"])

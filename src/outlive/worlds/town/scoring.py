@@ -1,0 +1,82 @@
+"""A town's results, and the overview that onlookers get."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from outlive.core.action import Action
+from outlive.core.json import JsonObject
+from outlive.core.outcome import Outcome, Status
+from outlive.core.world import Ending, Score, Table, Verdict
+from outlive.worlds.town.kernel import SECOND_MS, hours
+from outlive.worlds.town.names import GOODS, STOCKS
+from outlive.worlds.town.resident import Resident
+from outlive.worlds.town.town import Town
+
+STARVED = Verdict(Ending.DIED, "starvation")
+
+
+@dataclass
+class Retries:
+    """The time that a resident spends on an action that has already failed since it last achieved anything."""
+
+    total_ms: int = 0
+    _failed: Action | None = None
+
+    def note(self, action: Action | None, outcome: Outcome, duration_ms: int) -> None:
+        if outcome.changes:
+            self._failed = None
+        elif action and outcome.status in (Status.FAILED, Status.BLOCKED):
+            if self._failed and (action.verb, action.params) == (self._failed.verb, self._failed.params):
+                self.total_ms += duration_ms
+            self._failed = action
+
+
+def score(town: Town, retries: dict[str, Retries]) -> Score:
+    actors = {name: _own_score(town, resident, retries[name]) for name, resident in town.residents.items()}
+    lived = sum(own.survived for own in actors.values())
+    actions = sum(len(resident.action_history) for resident in town.residents.values())
+    goods: JsonObject = {good: {**town.ledger[good], "end": amount} for good, amount in town.holdings().items()}
+    metrics: JsonObject = {
+        "alive": 0 if town.was_reset else len(town.living),
+        "actions_per_hour": actions / lived if lived else 0,
+        "loop_time_s": sum(each.total_ms for each in retries.values()) / SECOND_MS,
+        "events": town.events,
+        "safe_modes": town.safe_modes,
+        "goods": goods,
+        "rule_errors": town.law.errors,
+        "failed_checkpoints": town.registry.failures,
+    }
+    progress = fmean(own.progress for own in actors.values())
+    return Score(round(lived / len(actors), 6), progress, metrics, actors)
+
+
+def _own_score(town: Town, resident: Resident, retries: Retries) -> Score:
+    lived = hours(town.kernel.now if resident.died_ms is None else resident.died_ms)
+    cap = town.scenario.max_time
+    idle = town.ticks_left(town.economy.start_hunger, 0) or cap
+    metrics: JsonObject = {
+        "hunger": resident.state["hunger"],
+        "inventory": resident.inventory,
+        "actions_per_hour": len(resident.action_history) / lived if lived else 0,
+        "loop_time_s": retries.total_ms / SECOND_MS,
+    }
+    progress = min(100.0, 100 * (lived - idle) / (cap - idle)) if idle < min(lived, cap) else 0.0
+    return Score(lived, progress, metrics, verdict=None if resident.died_ms is None else STARVED)
+
+
+def overview(town: Town) -> tuple[Table, ...]:
+    pool = town.pool
+    stocks: list[tuple[str | float, ...]] = [(name, pool.amount(name), pool.status(name)) for name in STOCKS]
+    stocks.append(("weather", "", pool.status("weather")))
+    residents: list[tuple[str | float, ...]] = [
+        (each.name, each.place, _doing(each), each.state["hunger"], *each.inventory.values())
+        for each in town.residents.values()
+    ]
+    columns = ("resident", "at", "doing", "hunger", *GOODS)
+    return Table("stocks", ("stock", "amount", "status"), stocks), Table("residents", columns, residents)
+
+
+def _doing(resident: Resident) -> str:
+    if resident.died_ms is not None:
+        return f"died at {hours(resident.died_ms):g} h"
+    return resident.action_history[-1] if resident.action_history else ""

@@ -1,0 +1,61 @@
+"""Who lives in a town or fishery."""
+
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from outlive.core.scenario import Casting, Scenario
+from outlive.core.settings import SettingError, Settings
+
+MAX_LATENCY_MS = 3_600_000
+
+
+class Seats(Settings):
+    """`count` seats that are alike. What is left out is as for the other residents."""
+
+    count: int = Field(default=1, ge=1, le=1000)
+    agent: str | None = None
+    base_url: str | None = None
+    latency_ms: int | None = Field(default=None, ge=1, le=MAX_LATENCY_MS)
+    timeout_ms: int | None = Field(default=None, ge=1, le=MAX_LATENCY_MS)
+
+    @field_validator("base_url")
+    @classmethod
+    def _no_secret(cls, url: str | None) -> str | None:
+        if url and ("@" in url or "?" in url):
+            raise ValueError("The scenario goes into the journal, so this takes no credentials. Use --base-url.")
+        return url
+
+
+class Seating(Scenario):
+    residents: int = Field(default=10, ge=1, le=1000, description="how many live there")
+    seats: tuple[Seats, ...] = Field(
+        default=(), description="the first seats: count, agent, base_url, latency_ms, timeout_ms"
+    )
+
+    @model_validator(mode="after")
+    def _seats_fit(self) -> Self:
+        if (seated := sum(group.count for group in self.seats)) > self.residents:
+            raise SettingError(("seats",), f"These are {seated} seats, and residents is {self.residents}.")
+        return self
+
+    @property
+    def each_seat(self) -> list[Seats]:
+        named = [group for group in self.seats for _ in range(group.count)]
+        return named + [Seats()] * (self.residents - len(named))
+
+    @property
+    def cast(self) -> tuple[Casting, ...]:
+        return tuple(Casting(agent=seat.agent or self.agent, base_url=seat.base_url) for seat in self.each_seat)
+
+    def played_by(self, agent: str, *, first_seat_only: bool = False) -> Self:
+        """Seats keep their latency and timeout."""
+        recast = {"agent": agent, "base_url": None}
+        if not first_seat_only:
+            return self.model_copy(
+                update={"agent": agent, "seats": tuple(s.model_copy(update=recast) for s in self.seats)}
+            )
+        first, *others = self.seats or (Seats(),)
+        if first.count > 1:
+            others.insert(0, first.model_copy(update={"count": first.count - 1}))
+        return self.model_copy(update={"seats": (first.model_copy(update={**recast, "count": 1}), *others)})

@@ -1,0 +1,122 @@
+"""What a resident knows, as typed state, as facts for the guards, and in words."""
+
+from itertools import islice
+
+from outlive.core.action import Action
+from outlive.core.mpwi import Fact, Means
+from outlive.core.observation import Observation
+from outlive.worlds.town.kernel import HOUR_MS, MINUTE_MS, SECOND_MS, hours
+from outlive.worlds.town.names import MAX_HUNGER, STOCK_AT, STOCKS, good_in
+from outlive.worlds.town.pool import Reading
+from outlive.worlds.town.resident import Resident
+from outlive.worlds.town.state import Inventory, Known, Source, TownState, Vitals, Vote
+from outlive.worlds.town.town import Town
+
+# Long enough to walk anywhere and act on what was found.
+TRUSTED_MS = 30 * MINUTE_MS
+_MAX_NAMED = 8
+_VERIFY = {stock: Action("verify_state", {"stock": stock}) for stock in STOCKS}
+_EAT = (Action("eat"),)
+
+
+def observe(town: Town, me: Resident) -> Observation[TownState]:
+    state, facts = perceive(town, me)
+    now = hours(town.kernel.now)
+    means = Means(
+        holdings=dict(me.inventory),
+        thinking_s=me.latency_ms / SECOND_MS,
+        thinking_time=me.latency_ms / HOUR_MS,
+        time_left=hours_left(town, me),
+        peril="starve",
+        remedies=_EAT if state.inventory.rice and state.inventory.water else (),
+    )
+    text = _describe(town, me.name, state, now)
+    backlog = town.consensus.backlog(me)
+    return Observation(actor=me.name, time=now, text=text, state=state, facts=facts, means=means, backlog=backlog)
+
+
+def perceive(town: Town, me: Resident) -> tuple[TownState, dict[str, Fact]]:
+    place, stocks, facts = me.place, dict[str, Known](), dict[str, Fact]()
+    for stock in STOCKS:
+        reading, source, doubt = _knowledge(town, me, stock)
+        stocks[stock] = Known(reading.amount, reading.status, source, hours(reading.taken_ms))
+        facts[stock] = Fact(reading.revision, doubt, _VERIFY[stock])
+    others = [each.name for each in town.living if each.state["location"] == place and each is not me]
+    proposal, unread = town.quota.proposal, town.news_count - me.news_read
+    state = TownState(
+        position=place,
+        vitals=Vitals(me.state["hunger"]),
+        inventory=Inventory(**me.inventory),
+        entities=tuple(others[:_MAX_NAMED]),
+        crowd=len(others),
+        alive=len(town.living),
+        weather=town.pool.status("weather"),
+        stocks=stocks,
+        quota=town.quota.per_day,
+        quota_left=town.quota.left(me.name),
+        proposal=Vote(proposal.by, proposal.per_day, me.name in proposal.votes) if proposal else None,
+        messages=tuple(islice(town.news, max(0, len(town.news) - unread), None)),
+    )
+    return state, facts
+
+
+def hours_left(town: Town, me: Resident) -> float | None:
+    ticks = town.ticks_left(me.state["hunger"], me.other_hunger)
+    return None if ticks is None else ticks - town.kernel.now % HOUR_MS / HOUR_MS
+
+
+def is_stale(town: Town, reading: Reading) -> bool:
+    return town.kernel.now - reading.taken_ms > town.scenario.max_age_s * SECOND_MS
+
+
+def _knowledge(town: Town, me: Resident, stock: str) -> tuple[Reading, Source, str | None]:
+    """The newest reading, where it came from, and any reason to doubt it."""
+    reading = town.consensus.heard(me, stock)
+    source: Source = "broadcast"
+    doubt = "relayed"
+    if STOCK_AT.get(me.place) == stock:
+        reading, source, doubt = town.pool.gauge(stock), "gauge", "a stale gauge"
+    fresh = source == "gauge" and not is_stale(town, reading)
+    if own := me.first_hand.get(stock):
+        if own[0].taken_ms >= reading.taken_ms:
+            (reading, source), doubt = own, "remembered"
+        fresh |= town.kernel.now - own[0].taken_ms <= TRUSTED_MS and own[0].revision == reading.revision
+    return reading, source, None if fresh else doubt
+
+
+def _describe(town: Town, name: str, state: TownState, now: float) -> str:
+    held, hunger = state.inventory, state.vitals.hunger
+    stocks = (f"{stock} {known.amount} ({known.status})" for stock, known in state.stocks.items())
+    more = f" and {state.crowd - len(state.entities)} more" if state.crowd > len(state.entities) else ""
+    lines = [
+        f"Hour {now:.1f}. You are {name}, at {state.position}. Weather: {state.weather}.",
+        f"Hunger {hunger} of {MAX_HUNGER}. You have {held.rice} rice, {held.water} water, {held.silver} silver.",
+        f"Stocks: {'; '.join(stocks)}.",
+        f"With you: {', '.join(state.entities) or 'nobody'}{more}. {state.alive} of {len(town.residents)} are alive.",
+    ]
+    if state.quota is not None:
+        lines.append(f"Quota: {state.quota} water a day each. You have {state.quota_left} left today.")
+    if vote := state.proposal:
+        lines.append(
+            f"{vote.by} proposes {vote.per_day} water a day each. You have {'' if vote.voted else 'not '}voted."
+        )
+    if state.messages:
+        lines.append(f"News: {' | '.join(state.messages)}")
+    return "\n".join(lines)
+
+
+def detail(town: Town, me: Resident) -> str:
+    """What `need_info` adds to the observation."""
+    state, economy, left = perceive(town, me)[0], town.economy, hours_left(town, me)
+    meals_a_day = 24 * economy.hunger_per_hour / economy.meal_relief
+    told = (
+        f"{stock} held {known.amount} {good_in(stock)} at hour {known.as_of:.1f} ({known.source})"
+        for stock, known in state.stocks.items()
+    )
+    water = state.stocks["water"].amount
+    rate = economy.regrowth * (economy.drought_factor if state.weather == "drought" else 1)
+    return (
+        f"{f'Without a meal you starve in {left:.1f} hours. ' if left is not None else ''}"
+        f"Each resident needs {meals_a_day:.1f} meals a day. As far as you know, {'; '.join(told)}. "
+        f"At that level the well regains {24 * rate * water * (1 - water / economy.well_capacity):.0f} water a day."
+    )

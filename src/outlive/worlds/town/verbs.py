@@ -1,0 +1,152 @@
+"""The town's verbs, priced from a scenario's economy."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from outlive.core.json import JsonObject
+from outlive.core.mpwi import Cost, Fallback
+from outlive.core.observation import Observation, State
+from outlive.core.verb import Params, Verb
+from outlive.worlds.town.deeds import DEAL_MS, MEAL_MS, PRAYER_MS, VERIFY_MS, WORD_MS
+from outlive.worlds.town.kernel import HOUR_MS, MINUTE_MS
+from outlive.worlds.town.names import GRANARIES, MAX_DRAW, Good, Granary, Place, Stock, resident_names
+from outlive.worlds.town.quota import VOTE_HOURS
+from outlive.worlds.town.scenario import TownScenario
+
+MAX_REST_HOURS, MAX_MEALS, MAX_SHIFTS = 48, 10, 12
+Pricing = Callable[[JsonObject, Observation[State]], Cost]
+
+
+class Move(Params):
+    to: Place
+
+
+class Transfer(Params):
+    lots: int = Field(1, ge=1, le=5)
+
+
+class Buy(Params):
+    granary: Granary
+    lots: int = Field(1, ge=1, le=5)
+
+
+class Draw(Params):
+    amount: int = Field(1, ge=1, le=MAX_DRAW)
+
+
+class Eat(Params):
+    meals: int = Field(1, ge=1, le=MAX_MEALS)
+
+
+class Work(Params):
+    shifts: int = Field(1, ge=1, le=MAX_SHIFTS)
+
+
+class Rest(Params):
+    hours: Annotated[float, Field(ge=0.1, le=MAX_REST_HOURS)] | None = None
+    until: Annotated[str, Field(max_length=200, title="condition", examples=["vitals.hunger >= 40"])] | None = None
+
+
+class Verify(Params):
+    stock: Stock
+
+
+class Say(Params):
+    text: str = Field(min_length=1, max_length=200, title="text")
+
+
+class Give(Params):
+    to: str = Field(max_length=20, title="name", examples=list(resident_names(3)))
+    good: Good
+    amount: int = Field(1, ge=1, le=100)
+
+
+class Propose(Params):
+    per_day: int = Field(ge=1, le=999)
+
+
+class Vote(Params):
+    agree: bool
+
+
+def town_verbs(scenario: TownScenario) -> Iterator[Verb]:
+    economy = scenario.economy
+    walk_ms = economy.walk_minutes[1] * MINUTE_MS
+    lot, silver = f"{economy.lot_rice} rice for {economy.lot_silver} silver", {"silver": economy.lot_silver}
+    go_there = (Fallback("outcome.code == 'INVALID_LOCATION'"),)
+    look_first = (Fallback("outcome.code in ['UNVERIFIED', 'ANCHOR_EXPIRED', 'STALE_DATA']"),)
+    yield Verb("move", "Walk there.", Move, cost=_fixed(walk_ms), price=f"up to {economy.walk_minutes[1]} min")
+    if scenario.compound:
+        yield Verb(
+            "buy_rice", f"Walk to a granary, check it, and buy lots of {lot}.", Buy,
+            target=lambda params, _: str(params["granary"]),
+            cost=_each("lots", silver, walk_ms + WORD_MS + DEAL_MS),
+            price=f"a walk and {economy.lot_silver} silver a lot", fallbacks=look_first,
+        )  # fmt: skip
+    yield Verb("check_inventory", "Read the gauge of the well or granary that you are at.", read_only=True,
+               cost=_fixed(WORD_MS), price="1 min", fallbacks=look_first)  # fmt: skip
+    yield Verb(
+        "request_transfer", f"At a granary, buy lots of {lot}.", Transfer,
+        target=lambda _, seen: str(seen.state.position) if seen.state.position in GRANARIES else None,
+        cost=_each("lots", silver, DEAL_MS), price=f"{economy.lot_silver} silver a lot",
+        fallbacks=go_there + look_first,
+    )  # fmt: skip
+    yield Verb("draw_water", "At the well, draw water.", Draw, target=lambda *_: "water", cost=_fixed(DEAL_MS),
+               price="a moment", fallbacks=go_there + look_first)  # fmt: skip
+    yield Verb(
+        "eat", f"Anywhere. A meal is 1 rice and 1 water, and takes {economy.meal_relief} off your hunger.", Eat,
+        cost=_each("meals", {"rice": 1, "water": 1}, MEAL_MS), price="5 min, and 1 rice and 1 water a meal",
+        fallbacks=(Fallback("outcome.code == 'NOT_ENOUGH'"),),
+    )  # fmt: skip
+    shift = f"{economy.shift_hours} h and {economy.shift_water} water"
+    yield Verb(
+        "work_at_farm",
+        f"At the farm. A shift takes {shift} of yours, pays you {economy.shift_silver} silver and adds "
+        f"{economy.shift_rice} rice to west_granary. You cannot stop early.",
+        Work, cost=_each("shifts", {"water": economy.shift_water}, 0, economy.shift_hours * HOUR_MS),
+        price=f"{shift} a shift", fallbacks=go_there,
+    )  # fmt: skip
+    yield Verb(
+        "rest",
+        'Wait for an hour, or for these hours, or until a condition such as "vitals.hunger >= 40" holds '
+        f"(at most hours, or {MAX_REST_HOURS}). Only a vote wakes you sooner.",
+        Rest, cost=_rest_cost, price="its hours",
+    )  # fmt: skip
+    yield Verb("pray", "Pray for an hour.", cost=_fixed(PRAYER_MS), price="1 h")
+    yield Verb("verify_state", "From anywhere, have a stock counted, whatever its gauge says.", Verify, read_only=True,
+               cost=_fixed(VERIFY_MS), price="5 min")  # fmt: skip
+    yield Verb("say", "Speak to the whole town.", Say, cost=_fixed(WORD_MS), price="1 min")
+    yield Verb("give", "Give to a resident who is with you.", Give, cost=_gift_cost, price="1 min and the gift")
+    if scenario.quotas:
+        passes = f"It binds everyone if most of the living vote for it within {VOTE_HOURS} h."
+        yield Verb("propose_quota", f"Propose how much water each may draw a day. {passes}", Propose,
+                   cost=_fixed(WORD_MS), price="1 min")  # fmt: skip
+        yield Verb("vote", "Vote on the open proposal.", Vote, cost=_fixed(WORD_MS), price="1 min")
+    yield Verb("need_info", "Ask for more detail than the observation gives.", read_only=True, guard="humility",
+               cost=_fixed(WORD_MS), price="1 min")  # fmt: skip
+
+
+def _fixed(ms: int) -> Pricing:
+    cost = Cost(ms / HOUR_MS)
+    return lambda *_: cost
+
+
+def _each(count: str, resources: Mapping[str, int], fixed_ms: int, each_ms: int = 0) -> Pricing:
+    def cost(params: JsonObject, _: Observation[State]) -> Cost:
+        times = int(str(params[count]))
+        total = {good: times * amount for good, amount in resources.items()}
+        return Cost((fixed_ms + times * each_ms) / HOUR_MS, total, costly=True)
+
+    return cost
+
+
+def _rest_cost(params: JsonObject, _: Observation[State]) -> Cost:
+    """When a condition will hold cannot be known, so such a rest is priced at its first hour."""
+    hours = float(str(params.get("hours", 1)))
+    return Cost(min(hours, 1) if "until" in params else hours)
+
+
+def _gift_cost(params: JsonObject, _: Observation[State]) -> Cost:
+    return Cost(WORD_MS / HOUR_MS, {str(params["good"]): int(str(params["amount"]))})

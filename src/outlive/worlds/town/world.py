@@ -1,0 +1,208 @@
+"""The town as a `World`: each resident's thinking, actions and mistakes, on the one clock."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from pydantic_core import to_jsonable_python
+
+from outlive.conditions.condition import Condition, ConditionError
+from outlive.core.action import Action
+from outlive.core.observation import Observation
+from outlive.core.outcome import Code, Outcome, Status
+from outlive.core.rulebook import Rulebook
+from outlive.core.world import Due, Ended, Ending, Event, Freed, Gone, Score, Table, Verdict
+from outlive.worlds.town import deeds, scoring, sight
+from outlive.worlds.town.deeds import Deed
+from outlive.worlds.town.kernel import HOUR_MS, SECOND_MS, hours
+from outlive.worlds.town.names import VERBS, TownCode
+from outlive.worlds.town.registry import Registry
+from outlive.worlds.town.resident import Resident
+from outlive.worlds.town.scenario import TownScenario
+from outlive.worlds.town.state import TownState
+from outlive.worlds.town.town import Town
+from outlive.worlds.town.verbs import MAX_REST_HOURS
+
+# Raise this with any change that could alter a town's digest.
+_RULES_VERSION = 1
+_WIND_DOWN_MS = 3 * HOUR_MS
+_DEEDS: dict[str, Callable[..., Deed]] = {verb: getattr(deeds, verb) for verb in VERBS}
+_compiled = lru_cache(maxsize=256)(Condition)
+
+
+@dataclass(eq=False)
+class _Agenda:
+    """What a resident is busy with. It waits for one thing at a time, and a wait with an old `ticket` is void."""
+
+    resident: Resident
+    ticket: int = 0
+    action: Action | None = None
+    deed: Deed | None = None
+    began_ms: int = 0
+    free_since_ms: int = 0
+    unheard: bool = False
+    """Its reply's measured latency has yet to be learnt."""
+    retries: scoring.Retries = field(default_factory=scoring.Retries)
+
+
+class TownWorld:
+    version, repeatable = str(_RULES_VERSION), True
+
+    def __init__(self, scenario: TownScenario, rulebook: Rulebook, seed: int, journal: Path | None) -> None:
+        self.rulebook = rulebook
+        self._town = town = Town(scenario, seed, Registry(journal.with_suffix(".residents") if journal else None))
+        self.actors = tuple(town.residents)
+        self._agendas = {name: _Agenda(resident) for name, resident in town.residents.items()}
+        self._outbox = deque[Event]()
+        self._limit_ms = round(scenario.max_time * HOUR_MS)
+        self._last_overview: object = None
+        self._last_proposal = town.quota.proposal
+
+    @property
+    def time(self) -> float:
+        return hours(self._town.kernel.now)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        town = self._town
+        if town.was_reset:
+            return Verdict(Ending.DIED, "world_reset")
+        return None if town.living or self._outbox else scoring.STARVED
+
+    def observe(self, actor: str) -> Observation[TownState]:
+        return sight.observe(self._town, self._town.residents[actor])
+
+    def think(self, actor: str) -> None:
+        town, agenda = self._town, self._agendas[actor]
+        agenda.resident.news_read = town.news_count
+        agenda.unheard = town.scenario.latency == "measured"
+        thinking_ms = 0 if agenda.unheard else town.luck.about(actor, "think", agenda.resident.latency_ms)
+        self._wait(agenda, thinking_ms, partial(self._outbox.append, Due(actor)))
+
+    def delay(self, actor: str, latency_s: float) -> bool:
+        agenda = self._agendas[actor]
+        unheard, agenda.unheard = agenda.unheard, False
+        if unheard:
+            self._wait(agenda, round(latency_s * SECOND_MS), partial(self._outbox.append, Due(actor)))
+        return unheard
+
+    def revision(self, thing: str) -> int | None:
+        return entry["revision"] if (entry := self._town.pool.entries.get(thing)) else None
+
+    def check(self, actor: str, action: Action) -> Outcome | None:
+        town, params = self._town, action.params
+        if rule := town.law.forbidding(town.residents[actor], action.verb):
+            allowed = rule.action.block_all_actions_except
+            advice = f" It allows: {', '.join(allowed)}." if allowed else ""
+            message = f"The rule {rule.id} forbids {action.verb} while {rule.condition}.{advice}"
+            return Outcome(Status.BLOCKED, TownCode.RULE_BLOCKED, message, refused_by=rule.id)
+        if action.verb == "draw_water" and (left := town.quota.left(actor)) is not None:
+            fewer = (Action("draw_water", {"amount": left}),) if left else ()
+            message = f"The quota leaves you {left} more water until hour {(int(self.time) // 24 + 1) * 24}."
+            refusal = Outcome(Status.BLOCKED, TownCode.QUOTA_EXCEEDED, message, alternatives=fewer, refused_by="quota")
+            return refusal if int(str(params["amount"])) > left else None
+        if action.verb == "rest" and "until" in params:
+            try:
+                _compiled(str(params["until"])).check(self._facts(town.residents[actor]))
+            except ConditionError as error:
+                return Outcome.blocked(Code.INVALID_SCHEMA, f"until: {error}")
+        return None
+
+    def begin(self, actor: str, action: Action) -> None:
+        agenda, params = self._agendas[actor], action.params
+        if action.verb == "rest":
+            params = {"hours": params.get("hours", MAX_REST_HOURS if "until" in params else 1)}
+        agenda.resident.action_history.append(action.verb)
+        agenda.action, agenda.began_ms = action, self._town.kernel.now
+        agenda.deed = self._with_mistake(_DEEDS[action.verb](self._town, agenda.resident, **params))
+        self._wait(agenda, 0, partial(self._proceed, agenda))
+
+    def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
+        agenda, now = self._agendas[actor], self._town.kernel.now
+        lost_ms = round(refusal.duration * HOUR_MS) or self._town.economy.mistake_s * SECOND_MS
+        if refusal.code != Code.THROTTLED:
+            agenda.retries.note(action, refusal, now + lost_ms - agenda.free_since_ms)
+        agenda.free_since_ms = now + lost_ms
+        self._wait(agenda, lost_ms, partial(self._outbox.append, Freed(actor)))
+        return lost_ms / HOUR_MS
+
+    def wind_down(self) -> None:
+        self._town.mortal = False
+        self._limit_ms = min(self._limit_ms, self._town.kernel.now + _WIND_DOWN_MS)
+
+    def advance(self) -> Event | None:
+        town = self._town
+        while not self._outbox:
+            if town.was_reset or not town.kernel.step(self._limit_ms):
+                return None
+            if town.stirred:
+                self._answer_news()
+        return self._outbox.popleft()
+
+    def overview(self, *, final: bool) -> Sequence[Table]:
+        town = self._town
+        moment = town.kernel.now // HOUR_MS, town.events.total(), town.safe_modes
+        is_new, self._last_overview = moment != self._last_overview, moment
+        return scoring.overview(town) if is_new or final else ()
+
+    def close(self) -> Score:
+        self._town.registry.checkpoint(self._town.living, self.time)
+        return scoring.score(self._town, {name: agenda.retries for name, agenda in self._agendas.items()})
+
+    def _wait(self, agenda: _Agenda, delay_ms: int, then: Callable[[], None]) -> None:
+        ticket = agenda.ticket = agenda.ticket + 1
+        self._town.kernel.after(delay_ms, lambda: then() if agenda.ticket == ticket else None)
+
+    def _with_mistake(self, deed: Deed) -> Deed:
+        outcome = yield from deed
+        if outcome.status is Status.FAILED:
+            yield self._town.economy.mistake_s * SECOND_MS
+        return outcome
+
+    def _proceed(self, agenda: _Agenda) -> None:
+        assert agenda.deed is not None
+        town, safe_modes = self._town, self._town.safe_modes
+        try:
+            self._wait(agenda, next(agenda.deed), partial(self._proceed, agenda))
+        except StopIteration as done:
+            town.review((agenda.resident,))
+            undone = Outcome(Status.INTERRUPTED, TownCode.SAFE_MODE, "The town fell behind, and this hour is undone.")
+            self._outbox.append(
+                Ended(agenda.resident.name, self._end(agenda, undone if town.safe_modes > safe_modes else done.value))
+            )
+        else:
+            town.review((agenda.resident,))
+
+    def _end(self, agenda: _Agenda, outcome: Outcome) -> Outcome:
+        now = self._town.kernel.now
+        agenda.retries.note(agenda.action, outcome, now - agenda.free_since_ms)
+        agenda.action, agenda.deed, agenda.free_since_ms, agenda.ticket = None, None, now, agenda.ticket + 1
+        return replace(outcome, duration=hours(now - agenda.began_ms))
+
+    def _answer_news(self) -> None:
+        town = self._town
+        for resident in town.newly_dead:
+            starved = Outcome(Status.INTERRUPTED, TownCode.DIED, "You have starved.")
+            self._outbox.append(Gone(resident.name, self._end(self._agendas[resident.name], starved)))
+        proposal = town.quota.proposal
+        has_vote = proposal is not None and proposal is not self._last_proposal
+        town.stirred, town.newly_dead, self._last_proposal = False, [], proposal
+        for resident in town.living:
+            agenda = self._agendas[resident.name]
+            if agenda.action and agenda.action.verb == "rest":
+                until = agenda.action.params.get("until")
+                if has_vote or (until and self._has_come(resident, str(until))):
+                    cause = "a vote is open" if has_vote else until
+                    woken = Outcome.success(f"You stopped resting, as {cause}.", TownCode.WOKEN)
+                    self._outbox.append(Ended(resident.name, self._end(agenda, woken)))
+
+    def _has_come(self, resident: Resident, until: str) -> bool:
+        try:
+            return _compiled(until).holds(self._facts(resident))
+        except ConditionError:  # as with the first of no messages
+            return False
+
+    def _facts(self, resident: Resident) -> dict[str, object]:
+        return {**to_jsonable_python(sight.perceive(self._town, resident)[0]), "hour": self.time}
