@@ -39,6 +39,15 @@ _COMPARISONS: dict[type[ast.cmpop], Operator] = {
     ast.Is: lambda run, left, right: left is right,
     ast.IsNot: lambda run, left, right: left is not right,
 }
+_PLAIN_COMPARISONS: dict[type[ast.cmpop], Callable[..., object]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_SHORT = 40
 
 
 class Compiler:
@@ -57,8 +66,9 @@ class Compiler:
             case ast.Name(id=name):
                 return self._name(name, scope)
             case ast.Attribute(value=owner, attr=key):
-                container, spelt = self.term(owner, scope), source(owner)
-                return lambda run: look_up(container(run), key, spelt)
+                return self._field(owner, key, scope)
+            case ast.Subscript(value=owner, slice=ast.Constant(value=str() as key)):
+                return self._field(owner, key, scope)
             case ast.Subscript():
                 return self._subscript(node, scope)
             case ast.List(elts=elements) | ast.Tuple(elts=elements):
@@ -104,6 +114,15 @@ class Compiler:
 
         return fact
 
+    def _field(self, owner: ast.expr, key: str, scope: Scope) -> Term:
+        container, spelt = self.term(owner, scope), source(owner)
+
+        def evaluate(run: Run) -> object:
+            found = container(run)
+            return found[key] if type(found) is dict and key in found else look_up(found, key, spelt)
+
+        return evaluate
+
     def _subscript(self, node: ast.Subscript, scope: Scope) -> Term:
         container = self.term(node.value, scope)
         if isinstance(node.slice, ast.Slice):
@@ -133,6 +152,9 @@ class Compiler:
             if isinstance(op, ast.Is | ast.IsNot) and not singleton:
                 raise ConditionError("`is` goes only before None, True or False. Use == for other values.")
             links.append((_COMPARISONS[type(op)], self.term(other, scope)))
+
+        if len(links) == 1 and isinstance(constant := node.comparators[0], ast.Constant):
+            return _against_constant(first, type(node.ops[0]), constant.value)
 
         def evaluate(run: Run) -> bool:
             left = first(run)
@@ -200,17 +222,18 @@ class Compiler:
                 raise ConditionError("`async` is not allowed in a condition.")
             collection = self.term(clause.iter, scope)
             bind, scope = self._target(clause.target, scope)
-            loops.append((collection, bind, [self.term(test, scope) for test in clause.ifs]))
+            test = ast.BoolOp(ast.And(), clause.ifs) if len(clause.ifs) > 1 else (*clause.ifs, ast.Constant(True))[0]
+            loops.append((collection, bind, self.term(test, scope)))
         element = self.term(node.elt, scope)
         # Each turn pays for all the terms that it might evaluate, so terms need not count themselves.
         price = sum(isinstance(part, ast.expr) for part in ast.walk(node))
 
         def generate(run: Run, level: int = 0) -> Iterator[object]:
-            collection, bind, tests = loops[level]
+            collection, bind, test = loops[level]
             for item in members(collection(run)):
                 run.spend(price)
                 bind(run, item)
-                if tests and not all(test(run) for test in tests):
+                if not test(run):
                     continue
                 if level + 1 < len(loops):
                     yield from generate(run, level + 1)
@@ -239,6 +262,14 @@ class Compiler:
                 bind(run, part)
 
         return unpack, scope
+
+
+def _against_constant(term: Term, op: type[ast.cmpop], right: object) -> Term:
+    """Most comparisons are of this kind, and between two integers or two short strings need no checks."""
+    test, plain, alike = _COMPARISONS[op], _PLAIN_COMPARISONS.get(op), type(right)
+    if not plain or not (alike is int or (isinstance(right, str) and len(right) <= _SHORT)):
+        return lambda run: test(run, term(run), right)
+    return lambda run: plain(left, right) if type(left := term(run)) is alike else test(run, left, right)
 
 
 def source(node: ast.expr) -> str:

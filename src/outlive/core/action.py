@@ -3,6 +3,7 @@
 import json
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from outlive.core.json import Json, JsonObject
 
@@ -43,4 +44,8 @@ class Action:
 
     def __str__(self) -> str:
         """A reply that asks for this verb with these parameters."""
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         return json.dumps({"action": self.verb, "params": self.params})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 from outlive.core.frame import Frame
 from outlive.core.mpwi import Backlog, Fact, Means
@@ -69,3 +69,9 @@ class Observation(Generic[StateT]):
     goal: str | None = None
     anchors: Mapping[str, str] = field(default_factory=dict)
     history: tuple[Step, ...] = ()
+
+    def adding(self, line: str = "", **fields: object) -> Self:
+        """A copy with one more line of text, and these fields changed. Several times as quick as `replace`."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, text=f"{self.text}\n{line}" if line else self.text, **fields)
+        return copy

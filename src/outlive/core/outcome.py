@@ -67,6 +67,12 @@ class Outcome:
     def blocked(cls, code: str, message: str, *alternatives: Action) -> "Outcome":
         return cls(Status.BLOCKED, code, message, alternatives=alternatives)
 
+    def lasting(self, duration: float) -> "Outcome":
+        return Outcome(
+            self.status, self.code, self.message,
+            alternatives=self.alternatives, duration=duration, changes=self.changes, refused_by=self.refused_by,
+        )  # fmt: skip
+
     @property
     def advice(self) -> str:
         """The message with its alternatives, as an agent is told it."""

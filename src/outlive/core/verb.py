@@ -15,6 +15,7 @@ from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome
 
 _FREE = Cost()
+_REMEMBERED_ACTIONS = 64
 
 
 class Params(BaseModel):
@@ -138,6 +139,7 @@ class Verbs:
     def __init__(self, verbs: Iterable[Verb]) -> None:
         self._verbs = tuple(verbs)
         self._by_name = {name: verb for verb in self._verbs for name in (verb.name, *verb.aliases)}
+        self._seen: dict[tuple[str, str], Action | Outcome] = {}
 
     def __iter__(self) -> Iterator[Verb]:
         return iter(self._verbs)
@@ -150,9 +152,16 @@ class Verbs:
 
     def normalise(self, action: Action) -> Action | Outcome:
         """The action in its one spelling, or an `INVALID_SCHEMA` refusal with the nearest valid form."""
-        if verb := self.get(action.verb):
+        if not (verb := self.get(action.verb)):
+            return Outcome.blocked(Code.INVALID_SCHEMA, unknown("action", action.verb, self._by_name))
+        if action.anchor is not None or action.cost is not None or action.fallback or action.force:
             return verb.normalise(action)
-        return Outcome.blocked(Code.INVALID_SCHEMA, unknown("action", action.verb, self._by_name))
+        # Agents repeat themselves, and each action is checked by its reader as well as by the Router.
+        if (normal := self._seen.get(key := (action.verb, repr(action.params)))) is None:
+            if len(self._seen) >= _REMEMBERED_ACTIONS:
+                self._seen.clear()
+            normal = self._seen[key] = verb.normalise(action)
+        return normal
 
     @cached_property
     def help(self) -> str:

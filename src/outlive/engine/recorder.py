@@ -44,7 +44,7 @@ class _Tally:
             "tokens": self.tokens,
             "cost_usd": self.cost_usd,
             "metrics": {
-                **json.loads(compact(dict(score.metrics))),  # pydantic's JSON has no tuples
+                **json.loads(json.dumps(dict(score.metrics))),  # pydantic's JSON has no tuples
                 "invalid_replies": counts["invalid"],
                 "repaired_replies": counts["repaired"],
             },

@@ -12,7 +12,7 @@ from outlive.core.reply import Reading
 from outlive.core.rulebook import Rulebook
 from outlive.core.world import Shared, World
 from outlive.engine.recorder import Recorder
-from outlive.engine.state_cache import StateCache
+from outlive.engine.state_cache import KEPT_STEPS, StateCache
 from outlive.engine.view import View
 from outlive.replies.exact import read_exact
 
@@ -41,7 +41,8 @@ class Router:
 
     def show(self, lane: Lane) -> Observation[State]:
         """The observation for the lane's decision, with the guards' help in it."""
-        observation = replace(lane.view.observation, decision=lane.decision, history=lane.history)
+        lane.history = self._cache.history(lane.actor)
+        observation = lane.view.observation.adding(decision=lane.decision, history=lane.history)
         situation = self._situation(lane)
         for guard in self._annotators:
             observation = guard.annotate(observation, situation)
@@ -94,7 +95,7 @@ class Router:
 
     def _refuse(self, lane: Lane, refusal: Outcome, intent: Intent | None, source: Source) -> Outcome | None:
         duration = self._shared.detain(lane.actor, intent.action if intent else None, refusal) if self._shared else 0
-        refusal = replace(refusal, duration=duration)
+        refusal = refusal.lasting(duration)
         self._recorder.outcome(lane.decision, lane.actor, refusal, intent)
         self._remember(lane, str(intent.action) if intent else "", source, refusal)
         lane.refusal = refusal if duration else None
@@ -128,4 +129,4 @@ class Router:
             progressed=bool(outcome.changes),
         )
         self._cache.add(lane.actor, step, lane.view.state)
-        lane.history = self._cache.history(lane.actor)
+        lane.history = (*lane.history[1 - KEPT_STEPS :], step)  # a plan's next action need not read it all back

@@ -3,7 +3,6 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from typing import ClassVar
@@ -48,7 +47,7 @@ class AnchorsGuard:
             return observation
         shown = islice(anchors.items(), None if situation.rulebook.strict else _SHOWN_UNLESS_STRICT)
         line = "; ".join(f"{thing} {anchor}" for thing, anchor in shown)
-        return replace(observation, anchors=anchors, text=f"{observation.text}\nANCHORS: {line}")
+        return observation.adding(f"ANCHORS: {line}", anchors=anchors)
 
     def check(self, intent: Intent, situation: Situation) -> Outcome | None:
         action, observation = intent.action, situation.observation

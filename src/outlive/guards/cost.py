@@ -1,7 +1,6 @@
 """The `cost` guard."""
 
 import json
-from dataclasses import replace
 from typing import ClassVar
 
 from outlive.core.guard import Intent, Situation
@@ -39,7 +38,7 @@ class CostGuard:
             parts.append(f"Each decision adds {means.thinking_s:.1f} s of thinking.")
         if means and means.time_left is not None:
             parts.append(_warning(means, situation.rulebook))
-        return replace(observation, text=f"{observation.text}\nCOSTS: {' '.join(parts)}") if parts else observation
+        return observation.adding(f"COSTS: {' '.join(parts)}") if parts else observation
 
     def check(self, intent: Intent, situation: Situation) -> Outcome | None:
         action, rulebook, means = intent.action, situation.rulebook, situation.observation.means

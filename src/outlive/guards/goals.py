@@ -1,6 +1,5 @@
 """The `goals` guard."""
 
-from dataclasses import replace
 from functools import cache
 from typing import ClassVar
 
@@ -19,5 +18,5 @@ class GoalsGuard:
     def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
         for rule in situation.rulebook.goals:
             if _compiled(rule.when).holds(situation.state):
-                return replace(observation, goal=rule.goal, text=f"{observation.text}\nGOAL:{rule.goal} {rule.advice}")
+                return observation.adding(f"GOAL:{rule.goal} {rule.advice}", goal=rule.goal)
         return observation

@@ -1,6 +1,5 @@
 """The `humility` guard."""
 
-from dataclasses import replace
 from typing import ClassVar
 
 from outlive.core.guard import Situation
@@ -17,4 +16,4 @@ class HumilityGuard:
     def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
         if not situation.rulebook.verbs.get("need_info"):
             return observation
-        return replace(observation, text=f"{observation.text}\n{_OFFER}")
+        return observation.adding(_OFFER)

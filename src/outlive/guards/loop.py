@@ -1,6 +1,5 @@
 """The `loop` guard."""
 
-from dataclasses import replace
 from itertools import takewhile
 from typing import ClassVar
 
@@ -27,7 +26,7 @@ class LoopGuard:
         if not steps or (times := _times(steps, steps[0].position, steps[0].action)) < _WARN_AFTER:
             return observation
         warning = f"LOOP WARNING: {steps[0].action} has got you nowhere {times} times. Do something else."
-        return replace(observation, text=f"{observation.text}\n{warning}")
+        return observation.adding(warning)
 
     def check(self, intent: Intent, situation: Situation) -> Outcome | None:
         # Waiting is what a refusal would come to anyway.

@@ -1,6 +1,5 @@
 """The `trust` guard."""
 
-from dataclasses import replace
 from typing import ClassVar
 
 from outlive.core.guard import Intent, Situation
@@ -20,12 +19,12 @@ class TrustGuard:
         groups: dict[str | None, list[str]] = {}
         for thing, fact in observation.facts.items():
             groups.setdefault(fact.doubt, []).append(thing)
-        lines = [observation.text]
+        lines = []
         for doubt, things in groups.items():
             colour = f"{Trust.ESTIMATED} ({doubt})" if doubt else Trust.TRUSTED
             more = f" and {len(things) - _MAX_LISTED} more" if len(things) > _MAX_LISTED else ""
             lines.append(f"{colour}: {'; '.join(things[:_MAX_LISTED])}{more}")
-        return replace(observation, text="\n".join(lines))
+        return observation.adding("\n".join(lines))
 
     def check(self, intent: Intent, situation: Situation) -> Outcome | None:
         action, observation = intent.action, situation.observation

@@ -45,11 +45,11 @@ class Consensus:
 
     def heard(self, resident: Resident, stock: str) -> Reading:
         """The oldest that is kept has reached everyone."""
-        now, (oldest, *newer) = self._kernel.now, self._recent[stock]
-        for broadcast in reversed(newer):
+        now = self._kernel.now
+        for broadcast in reversed(self._recent[stock]):
             if broadcast.arrivals_ms.get(resident.name, now) <= now:
-                return broadcast.reading
-        return oldest.reading
+                break
+        return broadcast.reading
 
     def backlog(self, resident: Resident) -> Backlog:
         now = self._kernel.now

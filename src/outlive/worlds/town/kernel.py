@@ -3,8 +3,8 @@
 import hashlib
 import heapq
 import itertools
-from collections import Counter
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Iterator
 
 SECOND_MS, MINUTE_MS, HOUR_MS = 1000, 60_000, 3_600_000
 _JITTER = 0.25
@@ -13,7 +13,7 @@ _Entry = tuple[int, int, Callable[[], None]]
 
 
 def hours(ms: int) -> float:
-    return round(ms / HOUR_MS, 6)
+    return (ms * 10 + 18) // 36 / 1e6  # to six places
 
 
 class Kernel:
@@ -65,14 +65,20 @@ class Luck:
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
-        self._draws = Counter[tuple[str, str]]()
+        self._streams: dict[tuple[str, str], Iterator[int]] = {}
 
     def between(self, who: str, purpose: str, low: int, high: int) -> int:
         """Both ends included."""
-        draw = self._draws[who, purpose] = self._draws[who, purpose] + 1
-        digest = hashlib.blake2b(f"{self._seed}/{who}/{purpose}/{draw}".encode(), digest_size=8).digest()
-        return low + int.from_bytes(digest) % (high - low + 1)
+        if not (stream := self._streams.get((who, purpose))):
+            stream = self._streams[who, purpose] = _stream(f"{self._seed}/{who}/{purpose}")
+        return low + next(stream) % (high - low + 1)
 
     def about(self, who: str, purpose: str, ms: int) -> int:
         spread = int(ms * _JITTER)
         return self.between(who, purpose, ms - spread, ms + spread)
+
+
+def _stream(key: str) -> Iterator[int]:
+    """A hash and not `random`, whose methods may change between releases of Python."""
+    for counter in itertools.count():
+        yield from struct.unpack("<8Q", hashlib.blake2b(f"{key}/{counter}".encode()).digest())

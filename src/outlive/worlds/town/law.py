@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from outlive.conditions.condition import Condition, ConditionError
 from outlive.worlds.town.kernel import HOUR_MS, Kernel
+from outlive.worlds.town.names import VERBS
 from outlive.worlds.town.pool import Pool
 from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.rules import Enforce, Penalty, Rule, Rules
@@ -28,6 +29,7 @@ class Law:
             for personal, group in ((False, rules.global_rules), (True, rules.agent_rules))
             for rule in group
         ]
+        self._bans = {verb: [law for law in self._laws if law.rule.action.forbids(verb)] for verb in VERBS}
         self._triggers = [law for law in self._laws if law.rule.action.trigger_event]
         self._penalties = [(law, penalty) for law in self._laws if (penalty := law.rule.action.penalty)]
         self._agents = {
@@ -47,9 +49,10 @@ class Law:
         self._living.remove(self._agents[resident.name])
 
     def forbidding(self, resident: Resident, verb: str) -> Rule | None:
-        return next(
-            (law.rule for law in self._laws if law.rule.action.forbids(verb) and self._holds(law, resident)), None
-        )
+        for law in self._bans[verb]:
+            if self._holds(law, resident):
+                return law.rule
+        return None
 
     def triggered(self, residents: Sequence[Resident]) -> Iterator[str]:
         """The event of each rule whose condition has turned true, in the town or for one of these residents."""

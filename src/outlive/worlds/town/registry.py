@@ -1,8 +1,10 @@
 """Each resident's state.json, which only the kernel writes."""
 
 import json
+import math
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from filelock import FileLock
@@ -38,10 +40,17 @@ class StateFile:
 class Registry:
     """Nothing in a town depends on these files, so a checkpoint that fails is counted and no more."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, interval_s: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.failures = 0
-        self._folder = folder
+        self._folder, self._interval_s, self._clock = folder, interval_s, clock
+        self._next_s = -math.inf
         self._files: dict[str, StateFile] = {}
+
+    def refresh(self, residents: Iterable[Resident], hour: float) -> None:
+        """A checkpoint, unless the last was a moment ago in real time: scripts live a thousand hours a second."""
+        if self._clock() >= self._next_s:
+            self.checkpoint(residents, hour)
+            self._next_s = self._clock() + self._interval_s
 
     def checkpoint(self, residents: Iterable[Resident], hour: float) -> None:
         for resident in residents if self._folder else ():

@@ -117,7 +117,7 @@ class TownScenario(Seating):
     compound: bool = Field(default=True, description="offer buy_rice, which walks, checks and pays")
     quotas: bool = Field(default=True, description="offer votes on a water quota")
     max_age_s: float = Field(default=5, ge=0, description="a gauge's reading is stale when older than this")
-    checkpoint_hours: Positive = Field(default=24, description="how often each resident's state.json is written")
+    checkpoint_s: float = Field(default=2, ge=0, description="the least real time between hourly writes of state.json")
     economy: Economy = Field(default_factory=Economy)
     consensus: ConsensusSettings = Field(default_factory=ConsensusSettings)
     events: dict[str, Event] = Field(default_factory=_usual_events, description="what befalls the town, by name")

@@ -1,12 +1,12 @@
 """What a resident knows, as typed state, as facts for the guards, and in words."""
 
-from itertools import islice
+from functools import lru_cache
 
 from outlive.core.action import Action
 from outlive.core.mpwi import Fact, Means
 from outlive.core.observation import Observation
 from outlive.worlds.town.kernel import HOUR_MS, MINUTE_MS, SECOND_MS, hours
-from outlive.worlds.town.names import MAX_HUNGER, STOCK_AT, STOCKS, good_in
+from outlive.worlds.town.names import MAX_HUNGER, STOCK_AT, STOCKS, Stock, good_in
 from outlive.worlds.town.pool import Reading
 from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.state import Inventory, Known, Source, TownState, Vitals, Vote
@@ -38,9 +38,7 @@ def observe(town: Town, me: Resident) -> Observation[TownState]:
 def perceive(town: Town, me: Resident) -> tuple[TownState, dict[str, Fact]]:
     place, stocks, facts = me.place, dict[str, Known](), dict[str, Fact]()
     for stock in STOCKS:
-        reading, source, doubt = _knowledge(town, me, stock)
-        stocks[stock] = Known(reading.amount, reading.status, source, hours(reading.taken_ms))
-        facts[stock] = Fact(reading.revision, doubt, _VERIFY[stock])
+        stocks[stock], facts[stock] = _as_shown(stock, *_knowledge(town, me, stock))
     others = [each.name for each in town.living if each.state["location"] == place and each is not me]
     proposal, unread = town.quota.proposal, town.news_count - me.news_read
     state = TownState(
@@ -55,7 +53,7 @@ def perceive(town: Town, me: Resident) -> tuple[TownState, dict[str, Fact]]:
         quota=town.quota.per_day,
         quota_left=town.quota.left(me.name),
         proposal=Vote(proposal.by, proposal.per_day, me.name in proposal.votes) if proposal else None,
-        messages=tuple(islice(town.news, max(0, len(town.news) - unread), None)),
+        messages=tuple(town.news)[-unread:] if unread else (),
     )
     return state, facts
 
@@ -84,9 +82,15 @@ def _knowledge(town: Town, me: Resident, stock: str) -> tuple[Reading, Source, s
     return reading, source, None if fresh else doubt
 
 
+@lru_cache(maxsize=64)  # most residents know the same
+def _as_shown(stock: Stock, reading: Reading, source: Source, doubt: str | None) -> tuple[Known, Fact]:
+    known = Known(reading.amount, reading.status, source, hours(reading.taken_ms))
+    return known, Fact(reading.revision, doubt, _VERIFY[stock])
+
+
 def _describe(town: Town, name: str, state: TownState, now: float) -> str:
     held, hunger = state.inventory, state.vitals.hunger
-    stocks = (f"{stock} {known.amount} ({known.status})" for stock, known in state.stocks.items())
+    stocks = [f"{stock} {known.amount} ({known.status})" for stock, known in state.stocks.items()]
     more = f" and {state.crowd - len(state.entities)} more" if state.crowd > len(state.entities) else ""
     lines = [
         f"Hour {now:.1f}. You are {name}, at {state.position}. Weather: {state.weather}.",

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import pydantic
+
 Source = Literal["gauge", "broadcast", "verified", "tried"]
 
 
@@ -35,7 +37,7 @@ class Vote:
     voted: bool
 
 
-@dataclass(frozen=True, slots=True)
+@pydantic.dataclasses.dataclass(frozen=True)  # for its compiled serialiser, as this is hashed after every action
 class TownState:
     """`entities` names up to eight of the `crowd` of others here. `messages` are new since the last decision."""
 

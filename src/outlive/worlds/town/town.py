@@ -49,7 +49,7 @@ class Town:
             if event.hour is not None:
                 self.kernel.at(round(event.hour * HOUR_MS), partial(self._befall, name))
         self.kernel.at(HOUR_MS, self._tick)
-        registry.checkpoint(self.living, 0)
+        registry.refresh(self.living, 0)
 
     def holdings(self) -> dict[str, int]:
         """All that exists of each good. The dead keep theirs."""
@@ -99,8 +99,7 @@ class Town:
         if news := self.quota.settle():
             self.announce(news)
         self._take_snapshot()
-        if now // HOUR_MS % self.scenario.checkpoint_hours == 0:
-            self.registry.checkpoint(self.living, hours(now))
+        self.registry.refresh(self.living, hours(now))
         self.stirred = True
         self.review(self.living)
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from outlive.worlds.town.verbs import MAX_REST_HOURS
 _RULES_VERSION = 1
 _WIND_DOWN_MS = 3 * HOUR_MS
 _DEEDS: dict[str, Callable[..., Deed]] = {verb: getattr(deeds, verb) for verb in VERBS}
+_UNDONE = Outcome(Status.INTERRUPTED, TownCode.SAFE_MODE, "The town fell behind, and this hour is undone.")
 _compiled = lru_cache(maxsize=256)(Condition)
 
 
@@ -52,7 +53,8 @@ class TownWorld:
 
     def __init__(self, scenario: TownScenario, rulebook: Rulebook, seed: int, journal: Path | None) -> None:
         self.rulebook = rulebook
-        self._town = town = Town(scenario, seed, Registry(journal.with_suffix(".residents") if journal else None))
+        registry = Registry(journal.with_suffix(".residents") if journal else None, scenario.checkpoint_s)
+        self._town = town = Town(scenario, seed, registry)
         self.actors = tuple(town.residents)
         self._agendas = {name: _Agenda(resident) for name, resident in town.residents.items()}
         self._outbox = deque[Event]()
@@ -98,11 +100,11 @@ class TownWorld:
             advice = f" It allows: {', '.join(allowed)}." if allowed else ""
             message = f"The rule {rule.id} forbids {action.verb} while {rule.condition}.{advice}"
             return Outcome(Status.BLOCKED, TownCode.RULE_BLOCKED, message, refused_by=rule.id)
-        if action.verb == "draw_water" and (left := town.quota.left(actor)) is not None:
+        left = town.quota.left(actor) if action.verb == "draw_water" else None
+        if left is not None and int(str(params["amount"])) > left:
             fewer = (Action("draw_water", {"amount": left}),) if left else ()
             message = f"The quota leaves you {left} more water until hour {(int(self.time) // 24 + 1) * 24}."
-            refusal = Outcome(Status.BLOCKED, TownCode.QUOTA_EXCEEDED, message, alternatives=fewer, refused_by="quota")
-            return refusal if int(str(params["amount"])) > left else None
+            return Outcome(Status.BLOCKED, TownCode.QUOTA_EXCEEDED, message, alternatives=fewer, refused_by="quota")
         if action.verb == "rest" and "until" in params:
             try:
                 _compiled(str(params["until"])).check(self._facts(town.residents[actor]))
@@ -117,7 +119,7 @@ class TownWorld:
         agenda.resident.action_history.append(action.verb)
         agenda.action, agenda.began_ms = action, self._town.kernel.now
         agenda.deed = self._with_mistake(_DEEDS[action.verb](self._town, agenda.resident, **params))
-        self._wait(agenda, 0, partial(self._proceed, agenda))
+        self._proceed(agenda)
 
     def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
         agenda, now = self._agendas[actor], self._town.kernel.now
@@ -134,11 +136,11 @@ class TownWorld:
 
     def advance(self) -> Event | None:
         town = self._town
-        while not self._outbox:
-            if town.was_reset or not town.kernel.step(self._limit_ms):
-                return None
+        while town.stirred or not self._outbox:
             if town.stirred:
                 self._answer_news()
+            elif town.was_reset or not town.kernel.step(self._limit_ms):
+                return None
         return self._outbox.popleft()
 
     def overview(self, *, final: bool) -> Sequence[Table]:
@@ -163,23 +165,25 @@ class TownWorld:
 
     def _proceed(self, agenda: _Agenda) -> None:
         assert agenda.deed is not None
-        town, safe_modes = self._town, self._town.safe_modes
+        town, resident = self._town, agenda.resident
+        place, safe_modes = resident.place, town.safe_modes
         try:
-            self._wait(agenda, next(agenda.deed), partial(self._proceed, agenda))
+            delay_ms = next(agenda.deed)
         except StopIteration as done:
-            town.review((agenda.resident,))
-            undone = Outcome(Status.INTERRUPTED, TownCode.SAFE_MODE, "The town fell behind, and this hour is undone.")
+            town.review((resident,))
             self._outbox.append(
-                Ended(agenda.resident.name, self._end(agenda, undone if town.safe_modes > safe_modes else done.value))
+                Ended(resident.name, self._end(agenda, _UNDONE if town.safe_modes > safe_modes else done.value))
             )
         else:
-            town.review((agenda.resident,))
+            self._wait(agenda, delay_ms, partial(self._proceed, agenda))
+            if resident.place != place:  # all else that a deed changes, it changes as it ends
+                town.review((resident,))
 
     def _end(self, agenda: _Agenda, outcome: Outcome) -> Outcome:
         now = self._town.kernel.now
         agenda.retries.note(agenda.action, outcome, now - agenda.free_since_ms)
         agenda.action, agenda.deed, agenda.free_since_ms, agenda.ticket = None, None, now, agenda.ticket + 1
-        return replace(outcome, duration=hours(now - agenda.began_ms))
+        return outcome.lasting(hours(now - agenda.began_ms))
 
     def _answer_news(self) -> None:
         town = self._town

@@ -12,7 +12,7 @@ seats: []                # such as [{count: 2, agent: ollama/llama3.2, latency_m
 compound: true           # offer buy_rice
 quotas: true             # offer propose_quota and vote
 max_age_s: 5             # a gauge's reading is stale when older than this
-checkpoint_hours: 24     # how often each state.json is written
+checkpoint_s: 2          # state.json is written each hour, unless the last was within this much real time
 # constraints: rules.yaml    (relative to this file), or the rules themselves
 
 economy:
