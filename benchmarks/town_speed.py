@@ -1,6 +1,7 @@
 """Routed actions per CPU second in the town, beside Mesa's Sugarscape with trade, and at 10 and 100 residents."""
 
 import asyncio
+import multiprocessing
 import statistics
 import sys
 import tempfile
@@ -10,17 +11,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from figures import Figure, report
-from mesa.examples.advanced.sugarscape_g1mt.model import SugarscapeG1mt
 
-from outlive.experiments.run import Run, RunSettings
+from outlive.core.agent import Seat
+from outlive.experiments.driver import drive
+from outlive.experiments.stage import Stage, create_journal
+from outlive.worlds.town.expert import Expert
 from outlive.worlds.town.scenario import Economy
 
-ROUNDS, MESA_STEPS = 5, 60
+ROUNDS, LARGE_ROUNDS, MESA_STEPS = 11, 3, 60
 SCALED = ("east_granary", "west_granary", "well", "well_capacity", "well_floor")
 
 
 def mesa_steps_per_s(seed: int) -> float:
     """The example as it ships, data collection included and set-up left out."""
+    warnings.simplefilter("ignore")
+    from mesa.examples.advanced.sugarscape_g1mt.model import SugarscapeG1mt
+
     model, steps = SugarscapeG1mt(enable_trade=True, seed=seed), 0
     start = time.process_time()
     for _ in range(MESA_STEPS):
@@ -32,30 +38,45 @@ def mesa_steps_per_s(seed: int) -> float:
 def actions_per_s(residents: int, seeds: list[int]) -> float:
     """Whole towns of `expert`, with all guards and a journal on disk, and stocks in proportion to the residents."""
     stocks = {f"economy.{name}": getattr(Economy(), name) * residents // 10 for name in SCALED}
+    stage, cpu_s = Stage.build("town", "all", {"residents": residents, **stocks}), 0.0
     with tempfile.TemporaryDirectory() as folder:
-        run = Run(RunSettings("town", seeds=seeds, overrides={"residents": residents, **stocks}, out=Path(folder)))
-        start = time.process_time()
-        asyncio.run(run.play())
-        cpu_s = time.process_time() - start
-        if any(row.ending != "horizon" for row in run.rows):
-            raise RuntimeError(f"A town of {residents} did not last: {[row.cause for row in run.rows]}")
+        for seed in seeds:
+            cpu_s += _play(stage, seed, Path(folder))
         actions = sum(path.read_text().count('{"type":"action"') for path in Path(folder).glob("*.jsonl"))
     return actions / cpu_s
 
 
+def _play(stage: Stage, seed: int, folder: Path) -> float:
+    """CPU seconds, with the agents' own work included and, as for Mesa, set-up left out."""
+    settings = stage.settings("expert", seed)
+    episode = stage.begin(settings, create_journal(folder, settings))
+    start = time.process_time()
+    row = asyncio.run(drive(episode, lambda actor: Expert(Seat(actor, seed, stage.rulebook))))
+    if row.ending != "horizon":
+        raise RuntimeError(f"Seed {seed} did not last: {row.cause}")
+    return time.process_time() - start
+
+
+def _three_towns(seed: int) -> float:
+    return actions_per_s(10, [seed, seed + 100, seed + 200])
+
+
 def figures() -> Iterator[Figure]:
-    warnings.simplefilter("ignore")
     actions_per_s(10, [0])  # imports and caches
-    rounds = [
-        (mesa_steps_per_s(seed), actions_per_s(10, [seed, seed + 100, seed + 200]), actions_per_s(100, [seed]))
-        for seed in range(1, ROUNDS + 1)
-    ]
-    mesa, small, large = map(statistics.median, zip(*rounds, strict=True))
+    # In a process of its own, so that neither side pays for the other's heap.
+    with multiprocessing.get_context("spawn").Pool(1) as peer:
+        rounds = [(peer.apply(mesa_steps_per_s, (seed,)), _three_towns(seed)) for seed in range(1, ROUNDS + 1)]
+    sizes = [(_three_towns(seed), actions_per_s(100, [seed])) for seed in range(1, LARGE_ROUNDS + 1)]
+    mesa, small = map(statistics.median, zip(*rounds, strict=True))
+    large = statistics.median(many for _, many in sizes)
     yield Figure("Mesa's Sugarscape with trade: agent steps a CPU second", mesa, "{:,.0f}")
     yield Figure("10 residents: routed actions a CPU second", small, "{:,.0f}")
-    yield Figure("  as a share of Mesa's", small / mesa, "{:.2f}", at_least=0.5)
+    # A shared machine's speed drifts, so each ratio is of neighbours in time.
+    share = statistics.median(ours / theirs for theirs, ours in rounds)
+    growth = statistics.median(few / many for few, many in sizes)
+    yield Figure("  as a share of Mesa's", share, "{:.2f}", at_least=0.5)
     yield Figure("100 residents: routed actions a CPU second", large, "{:,.0f}")
-    yield Figure("  cost of an action, against 10 residents", small / large, "{:.2f}", at_most=3)
+    yield Figure("  cost of an action, against 10 residents", growth, "{:.2f}", at_most=3)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_a_fallback_passes_every_layer_and_stops_at_depth_3():
     episode = ToyEpisode(guards=[guard])
     episode.play(act("push"))
     assert [line["refused_by"] for line in episode.lines("outcome")] == [None, "schema", "world", "fallbacks"]
-    assert guard.heard == [("push", "NO_USE"), ("swim", "INVALID_SCHEMA"), ("fly", "NO_WINGS")]
+    assert [code for _, code in guard.heard] == ["NO_USE", "INVALID_SCHEMA", "NO_WINGS", "VETO"]
     assert admitted(episode) == [("push", "agent")]
 
 

@@ -7,7 +7,7 @@ from outlive.core.observation import Step
 from outlive.engine.state_cache import StateCache
 from support.toy_world import ToyEpisode, ToyWorld, act
 
-STATE = {"position": 0, "vitals": {}, "entities": [], "inventory": []}
+STATE = '{"position":0,"vitals":{},"entities":[],"inventory":[]}'
 
 
 def step(number):
@@ -30,10 +30,10 @@ def test_keeps_the_last_20_steps_of_each_actor(cache):
     assert cache.history("cy") == ()
 
 
-def test_a_step_that_cannot_go_in_changes_nothing(cache):
+def test_a_step_goes_in_with_its_state_or_not_at_all(cache):
     cache.add("ann", step(0), STATE)
-    with pytest.raises(sqlite3.IntegrityError):
-        cache.add("ann", step(0)._replace(message="Again."), STATE)
+    with pytest.raises(sqlite3.Error):
+        cache.add("ann", step(1), object())
     assert cache.history("ann") == (step(0),)
 
 

@@ -55,6 +55,7 @@ class Compiler:
 
     def __init__(self) -> None:
         self.names: set[str] = set()
+        self.ends: set[str | None] = set()
         self._places = 0
 
     def term(self, node: ast.expr, scope: Scope) -> Term:
@@ -64,6 +65,8 @@ class Compiler:
                     bounded(value)
                 return lambda run: value
             case ast.Name(id=name):
+                if name not in scope:
+                    self.ends.add(name)
                 return self._name(name, scope)
             case ast.Attribute(value=owner, attr=key):
                 return self._field(owner, key, scope)
@@ -115,11 +118,20 @@ class Compiler:
         return fact
 
     def _field(self, owner: ast.expr, key: str, scope: Scope) -> Term:
-        container, spelt = self.term(owner, scope), source(owner)
+        """A chain such as `a.state['location']` is one term, since calls are most of a condition's cost."""
+        path = [(key, source(owner))]
+        self.ends.add(key)
+        while field := _field_of(owner):
+            owner = field[0]
+            path.insert(0, (field[1], source(owner)))
+        root = self._name(owner.id, scope) if isinstance(owner, ast.Name) else self.term(owner, scope)
+        place = scope.get(owner.id) if isinstance(owner, ast.Name) else None
 
         def evaluate(run: Run) -> object:
-            found = container(run)
-            return found[key] if type(found) is dict and key in found else look_up(found, key, spelt)
+            found = root(run) if place is None else run.variables[place]
+            for key, spelt in path:
+                found = found[key] if type(found) is dict and key in found else look_up(found, key, spelt)
+            return found
 
         return evaluate
 
@@ -130,6 +142,7 @@ class Compiler:
             bounds = [self.term(part or ast.Constant(None), scope) for part in parts]
             return lambda run: operations.cut(run, container(run), [bound(run) for bound in bounds])
         key, spelt = self.term(node.slice, scope), source(node.value)
+        self.ends.add(None)
         return lambda run: look_up(container(run), key(run), spelt)
 
     def _boolean(self, node: ast.BoolOp, scope: Scope) -> Term:
@@ -246,7 +259,11 @@ class Compiler:
         """What sets a loop's variables from an item, and the scope that has them."""
         if isinstance(node, ast.Name):
             place = self._places = self._places + 1
-            return lambda run, item: operator.setitem(run.variables, place, item), {**scope, node.id: place}
+
+            def assign(run: Run, item: object) -> None:
+                run.variables[place] = item
+
+            return assign, {**scope, node.id: place}
         if not isinstance(node, ast.Tuple | ast.List):
             raise ConditionError(f"`{source(node)}` cannot be the variable of a loop.")
         binds = []
@@ -262,6 +279,14 @@ class Compiler:
                 bind(run, part)
 
         return unpack, scope
+
+
+def _field_of(node: ast.expr) -> tuple[ast.expr, str] | None:
+    """The owner and the key of `a.b` or `a['b']`."""
+    match node:
+        case ast.Attribute(value=owner, attr=key) | ast.Subscript(value=owner, slice=ast.Constant(value=str(key))):
+            return owner, key
+    return None
 
 
 def _against_constant(term: Term, op: type[ast.cmpop], right: object) -> Term:

@@ -23,7 +23,8 @@ class Condition:
     It has comparisons, `in`, `is None`, `and`, `or`, `not`, `x if test else y`, arithmetic, subscripts,
     slices, lists, comprehensions, and `abs`, `all`, `any`, `len`, `max`, `min` and `sum`. `a.b` means
     `a['b']`, so a condition reaches only the data that it is given, and can change none of it.
-    `names` are the facts that it reads.
+    `names` are the facts that it reads. `ends` are the last name or key of each path that it follows, and None
+    for a key that it works out.
     """
 
     def __init__(self, text: str) -> None:
@@ -31,7 +32,7 @@ class Condition:
         self._tree = _parse(text)
         self._evaluate = compiler.term(self._tree, {})
         self.text = text
-        self.names = frozenset(compiler.names)
+        self.names, self.ends = frozenset(compiler.names), frozenset(compiler.ends)
 
     def holds(self, facts: Mapping[str, object]) -> bool:
         """Whether it is true of these facts: mappings, lists, tuples and scalars."""

@@ -1,7 +1,6 @@
 """Guards: named switches that help an agent. A guard has a name and any of the five hooks below."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from outlive.core.action import Action, Source
@@ -12,23 +11,27 @@ from outlive.core.outcome import Outcome
 from outlive.core.reply import Reading
 from outlive.core.rulebook import Rulebook
 from outlive.core.verb import Verbs
+from outlive.core.view import View
 
 
 class Situation(NamedTuple):
-    """All that a guard may know: what the actor last perceived, with its `state` as JSON; its last steps; the rules.
+    """All that a guard may know: what the actor last perceived, its last steps, and the rules.
 
     `revision` gives a thing's revision at this moment, or None if there is no such thing.
     """
 
     observation: Observation[State]
-    state: JsonObject
+    view: View
     history: tuple[Step, ...]
     rulebook: Rulebook
     revision: Callable[[str], Revision | None]
 
+    @property
+    def state(self) -> JsonObject:
+        return self.view.state
 
-@dataclass(frozen=True)
-class Intent:
+
+class Intent(NamedTuple):
     """An action on its way to the Router, and who chose it."""
 
     action: Action

@@ -12,7 +12,7 @@ JsonObject: TypeAlias = Mapping[str, Json]
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
-def compact(value: Json) -> str:
+def compact(value: object) -> str:
     """One line of ASCII, so that any text, a lone surrogate too, can be stored and hashed."""
     try:
         return to_json(value, ensure_ascii=True).decode()

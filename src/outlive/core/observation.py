@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 from outlive.core.frame import Frame
 from outlive.core.mpwi import Backlog, Fact, Means
+from outlive.core.records import copy_with
 
 
 class State(Protocol):
@@ -71,7 +72,5 @@ class Observation(Generic[StateT]):
     history: tuple[Step, ...] = ()
 
     def adding(self, line: str = "", **fields: object) -> Self:
-        """A copy with one more line of text, and these fields changed. Several times as quick as `replace`."""
-        copy = object.__new__(type(self))
-        copy.__dict__.update(self.__dict__, text=f"{self.text}\n{line}" if line else self.text, **fields)
-        return copy
+        """A copy with one more line of text, and these fields changed."""
+        return copy_with(self, text=f"{self.text}\n{line}" if line else self.text, **fields)

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 
 from outlive.core.action import Action
+from outlive.core.records import copy_with
 
 
 class Status(StrEnum):
@@ -68,10 +69,7 @@ class Outcome:
         return cls(Status.BLOCKED, code, message, alternatives=alternatives)
 
     def lasting(self, duration: float) -> "Outcome":
-        return Outcome(
-            self.status, self.code, self.message,
-            alternatives=self.alternatives, duration=duration, changes=self.changes, refused_by=self.refused_by,
-        )  # fmt: skip
+        return copy_with(self, duration=duration)
 
     @property
     def advice(self) -> str:

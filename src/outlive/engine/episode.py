@@ -11,13 +11,12 @@ from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome, Status
 from outlive.core.reply import Reading, Reply
 from outlive.core.scenario import Scenario
+from outlive.core.view import STATE_FIELDS, View
 from outlive.core.world import Due, Ended, Ending, Event, Freed, Score, Shared, Verdict, World
 from outlive.engine.briefing import brief
 from outlive.engine.continuation import Continuation, follow_plan, mistake
 from outlive.engine.recorder import Recorder
 from outlive.engine.router import Lane, Router
-from outlive.engine.state_cache import STATE_FIELDS
-from outlive.engine.view import View
 from outlive.journal.lines import EpisodeRow
 
 STALL_DECISIONS = 50
@@ -70,7 +69,7 @@ class Episode:
             router = Router(self._world, brief(self._world.rulebook, guards, scenario), guards, recorder)
             self._router = self._resources.enter_context(contextlib.closing(router))
             for name in self._world.actors:
-                self._actors[name] = _Actor(Lane(name, View.of(self._world.observe(name))))
+                self._actors[name] = _Actor(Lane(name, View(self._world.observe(name))))
             for actor in self._actors.values():
                 self._ask(actor)
             self._run()
@@ -185,7 +184,7 @@ class Episode:
     def _ask(self, actor: _Actor, *, look_again: bool = False) -> None:
         lane = actor.lane
         if look_again:  # time may have passed while it thought, though it did nothing
-            lane.view = View.of(self._world.observe(lane.actor))
+            lane.view = View(self._world.observe(lane.actor))
         standing = (self._world.time, *(lane.view.state[field] for field in STATE_FIELDS))
         actor.unchanged, actor.standing = actor.unchanged + 1 if standing == actor.standing else 0, standing
         if actor.unchanged >= STALL_DECISIONS:
@@ -220,7 +219,7 @@ class Episode:
                 self._recorder.outcome(lane.decision, lane.actor, _CUT_SHORT)
         self._record_overview(lanes[0], final=True)
         for name, actor in self._actors.items():
-            view = View.of(self._world.observe(name))
+            view = View(self._world.observe(name))
             self._recorder.observation(replace(view.observation, decision=actor.lane.decision), view, "final")
 
     def _close_world(self) -> None:

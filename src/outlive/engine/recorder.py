@@ -13,8 +13,8 @@ from outlive.core.json import Json, JsonObject, compact
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome
 from outlive.core.reply import Reply, Tokens
+from outlive.core.view import View
 from outlive.core.world import Score, Table, Verdict, World
-from outlive.engine.view import View
 from outlive.journal.differences import frame_change, state_change
 from outlive.journal.lines import FORMAT, EpisodeRow, EpisodeSettings
 from outlive.journal.writer import Journal
@@ -113,8 +113,8 @@ class Recorder:
     def outcome(self, decision: int, actor: str, outcome: Outcome, refused: Intent | None = None) -> None:
         self._tallies[actor].counts["invalid"] += outcome.code == Code.INVALID_SCHEMA
         fields: dict[str, Json] = {
-            "status": outcome.status,
-            "code": outcome.code,
+            "status": str(outcome.status),  # an enum is slow to encode
+            "code": str(outcome.code),
             "message": outcome.message,
             "duration": outcome.duration,
             "changes": vars(outcome.changes),
@@ -164,4 +164,4 @@ class Recorder:
 
 
 def _intent_fields(intent: Intent) -> JsonObject:
-    return {**intent.action.to_json(), "source": intent.source}
+    return {**intent.action.to_json(), "source": str(intent.source)}

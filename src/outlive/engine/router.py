@@ -10,10 +10,10 @@ from outlive.core.observation import Observation, State, Step
 from outlive.core.outcome import Code, Outcome, Status
 from outlive.core.reply import Reading
 from outlive.core.rulebook import Rulebook
+from outlive.core.view import View
 from outlive.core.world import Shared, World
 from outlive.engine.recorder import Recorder
 from outlive.engine.state_cache import KEPT_STEPS, StateCache
-from outlive.engine.view import View
 from outlive.replies.exact import read_exact
 
 
@@ -72,7 +72,7 @@ class Router:
     def release(self, lane: Lane) -> Outcome:
         """The time that the lane's refusal cost has passed."""
         assert lane.refusal is not None
-        refusal, lane.refusal, lane.view = lane.refusal, None, View.of(self._world.observe(lane.actor))
+        refusal, lane.refusal, lane.view = lane.refusal, None, View(self._world.observe(lane.actor))
         return refusal
 
     def finish(self, lane: Lane, outcome: Outcome) -> None:
@@ -80,7 +80,7 @@ class Router:
         assert lane.running is not None
         self._recorder.outcome(lane.decision, lane.actor, outcome)
         self._remember(lane, str(lane.running.action), lane.running.source, outcome)
-        lane.running, lane.view = None, View.of(self._world.observe(lane.actor))
+        lane.running, lane.view = None, View(self._world.observe(lane.actor))
         self._recorder.reached(lane.view)
 
     def recover(self, lane: Lane, intent: Intent, outcome: Outcome) -> Intent | None:
@@ -113,14 +113,14 @@ class Router:
     def _situation(self, lane: Lane) -> Situation:
         view = lane.view
         revision = self._shared.revision if self._shared else view.revision
-        return Situation(view.observation, view.state, lane.history, self._rulebook, revision)
+        return Situation(view.observation, view, lane.history, self._rulebook, revision)
 
     def _remember(self, lane: Lane, action: str, source: Source, outcome: Outcome) -> None:
         step = Step(
             number=lane.history[-1].number + 1 if lane.history else 0,
             decision=lane.decision,
             time=lane.view.observation.time,
-            position=compact(lane.view.state["position"]),
+            position=compact(lane.view.observation.state.position),
             action=action,
             source=str(source),
             status=str(outcome.status),
@@ -128,5 +128,5 @@ class Router:
             message=outcome.advice,
             progressed=bool(outcome.changes),
         )
-        self._cache.add(lane.actor, step, lane.view.state)
+        self._cache.add(lane.actor, step, lane.view.encoded)
         lane.history = (*lane.history[1 - KEPT_STEPS :], step)  # a plan's next action need not read it all back

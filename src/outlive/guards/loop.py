@@ -32,7 +32,7 @@ class LoopGuard:
         # Waiting is what a refusal would come to anyway.
         if intent.action.verb == situation.rulebook.idle.verb or not (steps := _fruitless(situation)):
             return None
-        position, action = compact(situation.state["position"]), str(intent.action)
+        position, action = compact(situation.observation.state.position), str(intent.action)
         if (times := _times(steps, position, action)) < _REFUSE_AFTER:
             return None
         # After a wait, the obstacle may have gone. Were the try refused, the guard could starve its actor.

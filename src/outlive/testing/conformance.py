@@ -13,9 +13,8 @@ from outlive.conditions.condition import Condition
 from outlive.core.action import Action
 from outlive.core.agent import Seat
 from outlive.core.reply import Reply
+from outlive.core.view import STATE_FIELDS, View
 from outlive.core.world import Ending, Shared, Verdict, World
-from outlive.engine.state_cache import STATE_FIELDS
-from outlive.engine.view import View
 from outlive.experiments.run import Run, RunSettings
 from outlive.experiments.stage import Stage
 from outlive.experiments.verify import verify
@@ -55,7 +54,7 @@ class WorldConformance:
         with self._started() as world:
             assert len(world.actors) == 1 or isinstance(world, Shared), "With several actors, a world must be Shared."
             for actor in world.actors:
-                view = View.of(world.observe(actor))
+                view = View(world.observe(actor))
                 assert view.observation.actor == actor and view.observation.text, f"{actor} is not shown its own text."
                 assert set(STATE_FIELDS) <= set(view.state), f"A state needs the fields {STATE_FIELDS}."
                 for goal in world.rulebook.goals:

@@ -23,18 +23,23 @@ class Consensus:
     """A peer takes in one change at a time, each in about its latency, whatever else it is doing."""
 
     def __init__(self, settings: ConsensusSettings, living: Sequence[Resident], kernel: Kernel, luck: Luck) -> None:
-        self._settings, self._living, self._kernel, self._luck = settings, living, kernel, luck
-        self._busy_until_ms: dict[str, int] = {}
+        self._settings, self._living, self._kernel = settings, living, kernel
+        self._intake_ms, self._answer_ms = (
+            {peer.name: luck.about(peer.name, purpose, peer.latency_ms) for peer in living}
+            for purpose in ("acknowledge", "synchronise")
+        )
+        self._busy_until_ms = defaultdict[str, int](int)
         self._unacknowledged: list[_Broadcast] = []
+        self._no_backlog = Backlog(0, 0, settings.max_unacknowledged, 0)
         self._recent = defaultdict[str, list[_Broadcast]](list)
 
     def publish(self, origin: Resident | None, stock: str, reading: Reading) -> None:
-        now, arrivals = self._kernel.now, {}
+        now, arrivals, busy_until_ms = self._kernel.now, {}, self._busy_until_ms
         for peer in self._living:
             if peer is not origin:
-                start = max(now, self._busy_until_ms.get(peer.name, 0))
-                arrivals[peer.name] = start + self._luck.about(peer.name, "acknowledge", peer.latency_ms)
-        self._busy_until_ms.update(arrivals)
+                name = peer.name
+                free_ms = busy_until_ms[name]
+                arrivals[name] = busy_until_ms[name] = (free_ms if free_ms > now else now) + next(self._intake_ms[name])
         acknowledged = sorted(arrivals.values()) or [now]
         broadcast = _Broadcast(origin, reading, arrivals, acknowledged[: self._settings.quorum][-1], acknowledged[-1])
         self._unacknowledged = [each for each in (*self._unacknowledged, broadcast) if each.committed_ms > now]
@@ -53,7 +58,8 @@ class Consensus:
 
     def backlog(self, resident: Resident) -> Backlog:
         now = self._kernel.now
-        waiting = [each for each in self._unacknowledged if each.committed_ms > now]
+        if not (waiting := [each for each in self._unacknowledged if each.committed_ms > now]):
+            return self._no_backlog
         own = [each.committed_ms for each in waiting if each.origin is resident]
         return Backlog(
             len(own), len(waiting), self._settings.max_unacknowledged, (max(own, default=now) - now) / HOUR_MS
@@ -68,7 +74,7 @@ class Consensus:
 
     def reset(self, readings: Mapping[str, Reading]) -> None:
         """Drop all that is queued. Everyone knows these readings."""
-        self._busy_until_ms, self._unacknowledged = {}, []
+        self._busy_until_ms, self._unacknowledged = defaultdict(int), []
         for stock, reading in readings.items():
             self._recent[stock] = [_Broadcast(None, reading, {}, 0, 0)]
 
@@ -81,7 +87,7 @@ class Consensus:
             clock_ms = max(clock_ms, failures * settings.retry_s * SECOND_MS)
             for _ in range(1 + enforced.get("max_retries", settings.max_retries)):
                 peers = (peer for peer in self._living if peer is not leader)
-                answers = sorted(self._luck.about(peer.name, "synchronise", peer.latency_ms) for peer in peers) or [0]
+                answers = sorted(next(self._answer_ms[peer.name]) for peer in peers) or [0]
                 quorum_ms = answers[: settings.quorum][-1]
                 clock_ms += min(quorum_ms, timeout_ms)
                 if clock_ms > limit_ms:

@@ -5,26 +5,28 @@ Goods change hands at one instant, after the wait, so a rollback or a death neve
 
 from collections.abc import Generator
 from dataclasses import replace
+from functools import lru_cache
 
 from outlive.core.action import Action
 from outlive.core.names import unknown
 from outlive.core.outcome import Changes, Code, Outcome, Status
 from outlive.worlds.town import sight
 from outlive.worlds.town.kernel import HOUR_MS, MINUTE_MS, SECOND_MS
-from outlive.worlds.town.names import GRANARIES, ROAD, STOCK_AT, TownCode, good_in
+from outlive.worlds.town.names import GRANARIES, PLACES, ROAD, STOCK_AT, TownCode, good_in
 from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.state import Source
 from outlive.worlds.town.town import Town
 
 Deed = Generator[int, None, Outcome]
 DEAL_MS, WORD_MS, MEAL_MS, VERIFY_MS, PRAYER_MS = 500, MINUTE_MS, 5 * MINUTE_MS, 5 * MINUTE_MS, HOUR_MS
+_ARRIVALS: dict[str, Outcome] = {place: Outcome.success(f"You are at {place}.") for place in PLACES}
 
 
 def move(town: Town, me: Resident, to: str) -> Deed:
     if me.place == to:
         yield DEAL_MS
     yield from _walk(town, me, to)
-    return Outcome.success(f"You are at {to}.")
+    return _ARRIVALS[to]
 
 
 def check_inventory(town: Town, me: Resident) -> Deed:
@@ -64,7 +66,7 @@ def request_transfer(town: Town, me: Resident, lots: int) -> Deed:
         return _lacks(me, {"silver": price})
     town.earn(me, "silver", -price, "purchase")
     town.hand_out(granary, rice, me)
-    return _done(f"You bought {rice} rice for {price} silver.", {"rice": rice, "silver": -price})
+    return _done(f"You bought {rice} rice for {price} silver.", rice=rice, silver=-price)
 
 
 def buy_rice(town: Town, me: Resident, granary: str, lots: int) -> Deed:
@@ -87,7 +89,7 @@ def draw_water(town: Town, me: Resident, amount: int) -> Deed:
         return Outcome.failed(TownCode.OUT_OF_STOCK, f"The well is dry: nothing can be drawn below {floor}.")
     town.quota.count(me.name, drawn)
     town.hand_out("water", drawn, me)
-    return _done(f"You drew {drawn} water{', all that there was' * (drawn < amount)}.", {"water": drawn})
+    return _done(f"You drew {drawn} water{', all that there was' * (drawn < amount)}.", water=drawn)
 
 
 def eat(town: Town, me: Resident, meals: int) -> Deed:
@@ -100,7 +102,7 @@ def eat(town: Town, me: Resident, meals: int) -> Deed:
     for good in needs:
         town.earn(me, good, -meals, "meal")
     me.state["hunger"] = max(0, me.state["hunger"] - meals * town.economy.meal_relief)
-    return _done(f"You ate. Your hunger is {me.state['hunger']}.", dict.fromkeys(needs, -meals))
+    return _done(f"You ate. Your hunger is {me.state['hunger']}.", rice=-meals, water=-meals)
 
 
 def work_at_farm(town: Town, me: Resident, shifts: int) -> Deed:
@@ -116,13 +118,9 @@ def work_at_farm(town: Town, me: Resident, shifts: int) -> Deed:
     town.earn(me, "silver", wage, "wage")
     if not (granaries := _standing(town)):
         town.earn(me, "rice", rice, "harvest")
-        return _done(
-            f"You earned {wage} silver, and kept {rice} rice.", {"water": -water, "silver": wage, "rice": rice}
-        )
+        return _done(f"You earned {wage} silver, and kept {rice} rice.", water=-water, silver=wage, rice=rice)
     town.restock(granaries[-1], rice, "harvest", me)
-    return _done(
-        f"You earned {wage} silver, and {granaries[-1]} gained {rice} rice.", {"water": -water, "silver": wage}
-    )
+    return _done(f"You earned {wage} silver, and {granaries[-1]} gained {rice} rice.", water=-water, silver=wage)
 
 
 def rest(town: Town, me: Resident, hours: float) -> Deed:
@@ -155,7 +153,7 @@ def give(town: Town, me: Resident, to: str, good: str, amount: int) -> Deed:
     me.inventory[good] -= amount
     other.inventory[good] += amount
     town.announce(f"{me.name} gave {to} {amount} {good}.")
-    return _done(f"You gave {to} {amount} {good}.", {good: -amount})
+    return _done(f"You gave {to} {amount} {good}.", **{good: -amount})
 
 
 def propose_quota(town: Town, me: Resident, per_day: int) -> Deed:
@@ -221,7 +219,8 @@ def _lacks(me: Resident, needs: dict[str, int]) -> Outcome:
     return Outcome.failed(TownCode.NOT_ENOUGH, f"You need {' and '.join(gaps)}.")
 
 
-def _done(message: str, changes: dict[str, int]) -> Outcome:
+@lru_cache(maxsize=512)
+def _done(message: str, **changes: int) -> Outcome:
     gained = tuple(f"{amount} {good}" for good, amount in changes.items() if amount > 0)
     lost = tuple(f"{-amount} {good}" for good, amount in changes.items() if amount < 0)
     return Outcome(Status.SUCCESS, Code.OK, message, changes=Changes((), gained, lost))

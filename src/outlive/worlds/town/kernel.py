@@ -5,6 +5,7 @@ import heapq
 import itertools
 import struct
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 SECOND_MS, MINUTE_MS, HOUR_MS = 1000, 60_000, 3_600_000
 _JITTER = 0.25
@@ -64,21 +65,19 @@ class Luck:
     """Each resident has its own stream for each purpose, so one more draw here changes no draw elsewhere."""
 
     def __init__(self, seed: int) -> None:
-        self._seed = seed
-        self._streams: dict[tuple[str, str], Iterator[int]] = {}
+        self._stream = cache(partial(_stream, seed))
 
     def between(self, who: str, purpose: str, low: int, high: int) -> int:
         """Both ends included."""
-        if not (stream := self._streams.get((who, purpose))):
-            stream = self._streams[who, purpose] = _stream(f"{self._seed}/{who}/{purpose}")
-        return low + next(stream) % (high - low + 1)
+        return low + next(self._stream(who, purpose)) % (high - low + 1)
 
-    def about(self, who: str, purpose: str, ms: int) -> int:
+    def about(self, who: str, purpose: str, ms: int) -> Iterator[int]:
+        """Durations near this one, without end."""
         spread = int(ms * _JITTER)
-        return self.between(who, purpose, ms - spread, ms + spread)
+        return (ms - spread + draw % (2 * spread + 1) for draw in self._stream(who, purpose))
 
 
-def _stream(key: str) -> Iterator[int]:
+def _stream(seed: int, who: str, purpose: str) -> Iterator[int]:
     """A hash and not `random`, whose methods may change between releases of Python."""
-    for counter in itertools.count():
-        yield from struct.unpack("<8Q", hashlib.blake2b(f"{key}/{counter}".encode()).digest())
+    blocks = (hashlib.blake2b(f"{seed}/{who}/{purpose}/{counter}".encode()).digest() for counter in itertools.count())
+    return itertools.chain.from_iterable(map(partial(struct.unpack, "<8Q"), blocks))

@@ -10,6 +10,9 @@ from outlive.worlds.town.pool import Pool
 from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.rules import Enforce, Penalty, Rule, Rules
 
+# A condition that reads no more than these can change only when a resident moves or dies.
+_WHEREABOUTS = frozenset(("agent_registry", "location", "id", "model_name"))
+
 
 class _Law(NamedTuple):
     rule: Rule
@@ -31,6 +34,7 @@ class Law:
         ]
         self._bans = {verb: [law for law in self._laws if law.rule.action.forbids(verb)] for verb in VERBS}
         self._triggers = [law for law in self._laws if law.rule.action.trigger_event]
+        self._restless = [law for law in self._triggers if not law.condition.ends <= _WHEREABOUTS]
         self._penalties = [(law, penalty) for law in self._laws if (penalty := law.rule.action.penalty)]
         self._agents = {
             each.name: {
@@ -54,9 +58,9 @@ class Law:
                 return law.rule
         return None
 
-    def triggered(self, residents: Sequence[Resident]) -> Iterator[str]:
+    def triggered(self, residents: Sequence[Resident], *, moved: bool) -> Iterator[str]:
         """The event of each rule whose condition has turned true, in the town or for one of these residents."""
-        for law in self._triggers:
+        for law in self._triggers if moved else self._restless:
             for resident in residents if law.personal else (None,):
                 key = law.rule.id, resident.name if resident else None
                 if not self._holds(law, resident):

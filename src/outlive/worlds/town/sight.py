@@ -17,34 +17,32 @@ TRUSTED_MS = 30 * MINUTE_MS
 _MAX_NAMED = 8
 _VERIFY = {stock: Action("verify_state", {"stock": stock}) for stock in STOCKS}
 _EAT = (Action("eat"),)
+_vitals, _inventory = lru_cache(maxsize=256)(Vitals), lru_cache(maxsize=1024)(Inventory)
 
 
 def observe(town: Town, me: Resident) -> Observation[TownState]:
     state, facts = perceive(town, me)
     now = hours(town.kernel.now)
-    means = Means(
-        holdings=dict(me.inventory),
-        thinking_s=me.latency_ms / SECOND_MS,
-        thinking_time=me.latency_ms / HOUR_MS,
-        time_left=hours_left(town, me),
-        peril="starve",
-        remedies=_EAT if state.inventory.rice and state.inventory.water else (),
-    )
+    remedies = _EAT if state.inventory.rice and state.inventory.water else ()
+    thinking_s, thinking_hours = me.latency_ms / SECOND_MS, me.latency_ms / HOUR_MS
+    means = Means(me.inventory.copy(), thinking_s, thinking_hours, hours_left(town, me), "starve", remedies)
     text = _describe(town, me.name, state, now)
     backlog = town.consensus.backlog(me)
     return Observation(actor=me.name, time=now, text=text, state=state, facts=facts, means=means, backlog=backlog)
 
 
 def perceive(town: Town, me: Resident) -> tuple[TownState, dict[str, Fact]]:
-    place, stocks, facts = me.place, dict[str, Known](), dict[str, Fact]()
+    place = me.place
+    stocks: dict[str, Known] = {}
+    facts: dict[str, Fact] = {}
     for stock in STOCKS:
-        stocks[stock], facts[stock] = _as_shown(stock, *_knowledge(town, me, stock))
+        stocks[stock], facts[stock] = _as_shown(stock, *_knowledge(town, me, stock, STOCK_AT.get(place) == stock))
     others = [each.name for each in town.living if each.state["location"] == place and each is not me]
     proposal, unread = town.quota.proposal, town.news_count - me.news_read
     state = TownState(
         position=place,
-        vitals=Vitals(me.state["hunger"]),
-        inventory=Inventory(**me.inventory),
+        vitals=_vitals(me.state["hunger"]),
+        inventory=_inventory(**me.inventory),
         entities=tuple(others[:_MAX_NAMED]),
         crowd=len(others),
         alive=len(town.living),
@@ -67,14 +65,14 @@ def is_stale(town: Town, reading: Reading) -> bool:
     return town.kernel.now - reading.taken_ms > town.scenario.max_age_s * SECOND_MS
 
 
-def _knowledge(town: Town, me: Resident, stock: str) -> tuple[Reading, Source, str | None]:
+def _knowledge(town: Town, me: Resident, stock: str, at_gauge: bool) -> tuple[Reading, Source, str | None]:
     """The newest reading, where it came from, and any reason to doubt it."""
-    reading = town.consensus.heard(me, stock)
-    source: Source = "broadcast"
-    doubt = "relayed"
-    if STOCK_AT.get(me.place) == stock:
+    source: Source
+    if at_gauge:
         reading, source, doubt = town.pool.gauge(stock), "gauge", "a stale gauge"
-    fresh = source == "gauge" and not is_stale(town, reading)
+    else:
+        reading, source, doubt = town.consensus.heard(me, stock), "broadcast", "relayed"
+    fresh = at_gauge and not is_stale(town, reading)
     if own := me.first_hand.get(stock):
         if own[0].taken_ms >= reading.taken_ms:
             (reading, source), doubt = own, "remembered"

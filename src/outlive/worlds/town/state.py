@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import pydantic
-
 Source = Literal["gauge", "broadcast", "verified", "tried"]
 
 
@@ -37,7 +35,7 @@ class Vote:
     voted: bool
 
 
-@pydantic.dataclasses.dataclass(frozen=True)  # for its compiled serialiser, as this is hashed after every action
+@dataclass(frozen=True, slots=True)
 class TownState:
     """`entities` names up to eight of the `crowd` of others here. `messages` are new since the last decision."""
 

@@ -49,6 +49,7 @@ class Town:
             if event.hour is not None:
                 self.kernel.at(round(event.hour * HOUR_MS), partial(self._befall, name))
         self.kernel.at(HOUR_MS, self._tick)
+        self.review(self.living)
         registry.refresh(self.living, 0)
 
     def holdings(self) -> dict[str, int]:
@@ -79,11 +80,11 @@ class Town:
         resident.inventory[good_in(stock)] += amount
         self._change(stock, self.pool.amount(stock) - amount, resident)
 
-    def review(self, residents: Sequence[Resident]) -> None:
+    def review(self, residents: Sequence[Resident], *, moved: bool = True) -> None:
         """Something has changed, for the town or these residents: let rules and the consensus answer."""
         if not self.kernel.paused and (leader := self.consensus.overloaded_by()):
             self._enter_safe_mode(leader)
-        for name in list(self.law.triggered(residents)):
+        for name in list(self.law.triggered(residents, moved=moved)):
             self._happen(name)
 
     def _change(self, stock: str, amount: int, by: Resident | None, status: str | None = None) -> None:
@@ -91,7 +92,7 @@ class Town:
         self.consensus.publish(by, stock, self.pool.gauge(stock))
 
     def _tick(self) -> None:
-        now = self.kernel.now
+        now, alive = self.kernel.now, len(self.living)
         self.kernel.at(now + HOUR_MS, self._tick)
         self._regrow()
         if self.mortal:
@@ -101,7 +102,7 @@ class Town:
         self._take_snapshot()
         self.registry.refresh(self.living, hours(now))
         self.stirred = True
-        self.review(self.living)
+        self.review(self.living, moved=len(self.living) < alive)
 
     def _regrow(self) -> None:
         economy, water = self.economy, self.pool.amount("water")

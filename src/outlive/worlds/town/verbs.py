@@ -1,6 +1,7 @@
 """The town's verbs, priced from a scenario's economy."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Annotated
 
 from pydantic import Field
@@ -134,12 +135,12 @@ def _fixed(ms: int) -> Pricing:
 
 
 def _each(count: str, resources: Mapping[str, int], fixed_ms: int, each_ms: int = 0) -> Pricing:
-    def cost(params: JsonObject, _: Observation[State]) -> Cost:
-        times = int(str(params[count]))
+    @cache
+    def cost(times: int) -> Cost:
         total = {good: times * amount for good, amount in resources.items()}
         return Cost((fixed_ms + times * each_ms) / HOUR_MS, total, costly=True)
 
-    return cost
+    return lambda params, _: cost(int(str(params[count])))
 
 
 def _rest_cost(params: JsonObject, _: Observation[State]) -> Cost:

@@ -1,7 +1,7 @@
 """The town as a `World`: each resident's thinking, actions and mistakes, on the one clock."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -38,6 +38,7 @@ class _Agenda:
     """What a resident is busy with. It waits for one thing at a time, and a wait with an old `ticket` is void."""
 
     resident: Resident
+    thinking_ms: Iterator[int]
     ticket: int = 0
     action: Action | None = None
     deed: Deed | None = None
@@ -56,7 +57,10 @@ class TownWorld:
         registry = Registry(journal.with_suffix(".residents") if journal else None, scenario.checkpoint_s)
         self._town = town = Town(scenario, seed, registry)
         self.actors = tuple(town.residents)
-        self._agendas = {name: _Agenda(resident) for name, resident in town.residents.items()}
+        self._agendas = {
+            name: _Agenda(each, town.luck.about(name, "think", each.latency_ms))
+            for name, each in town.residents.items()
+        }
         self._outbox = deque[Event]()
         self._limit_ms = round(scenario.max_time * HOUR_MS)
         self._last_overview: object = None
@@ -80,7 +84,7 @@ class TownWorld:
         town, agenda = self._town, self._agendas[actor]
         agenda.resident.news_read = town.news_count
         agenda.unheard = town.scenario.latency == "measured"
-        thinking_ms = 0 if agenda.unheard else town.luck.about(actor, "think", agenda.resident.latency_ms)
+        thinking_ms = 0 if agenda.unheard else next(agenda.thinking_ms)
         self._wait(agenda, thinking_ms, partial(self._outbox.append, Due(actor)))
 
     def delay(self, actor: str, latency_s: float) -> bool:
@@ -170,7 +174,7 @@ class TownWorld:
         try:
             delay_ms = next(agenda.deed)
         except StopIteration as done:
-            town.review((resident,))
+            town.review((resident,), moved=resident.place != place)
             self._outbox.append(
                 Ended(resident.name, self._end(agenda, _UNDONE if town.safe_modes > safe_modes else done.value))
             )
