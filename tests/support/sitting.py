@@ -2,13 +2,17 @@
 
 import asyncio
 import contextlib
+import json
 
 from outlive.core.action import Action
 from outlive.core.agent import Seat
 from outlive.core.reply import Reply
 from outlive.core.world import Ending, Verdict
+from outlive.experiments.cast import Troupe
+from outlive.experiments.driver import drive
 from outlive.experiments.stage import Stage
 from outlive.journal.writer import Journal
+from outlive.models.settings import ModelSettings
 
 
 class Sitting:
@@ -36,6 +40,15 @@ class Sitting:
     def do(self, verb, **params):
         return self.say(str(Action(verb, params)))
 
+    def turn(self, actor, reply):
+        """The outcome of one actor's reply, while any others idle."""
+        for text in (reply if isinstance(reply, str) else json.dumps(reply), None):
+            while not self.episode.row and self.episode.due != actor:
+                self.say(str(self.stage.rulebook.idle))
+            if text is not None:
+                self.say(text)
+        return self.episode.outcome(actor)
+
     def let(self, agent):
         """One decision by a scripted agent of the world."""
         actor = self.episode.due
@@ -57,3 +70,18 @@ def sitting(world="nethack", seed=1, guards="none", **overrides):
         yield played
     finally:
         played.stop()
+
+
+def town(guards="none", seed=1, **overrides):
+    """Of one resident, unless more are asked for. `economy__well=5` stands for `--set economy.well=5`."""
+    settings = {key.replace("__", "."): value for key, value in overrides.items()}
+    return sitting("town", seed, guards, **{"residents": 1, **settings})
+
+
+def play_out(world, seed, guards="none", **overrides):
+    """The row of a whole episode by the scenario's cast, with no file written."""
+    stage = Stage.build(world, guards, overrides)
+    lineup, episode = Troupe(ModelSettings()).line_up(stage), stage.begin(stage.settings("cast", seed), Journal(None))
+    return asyncio.run(
+        drive(episode, lambda actor: lineup.player_of(actor, episode).seat(Seat(actor, seed, stage.rulebook)))
+    )

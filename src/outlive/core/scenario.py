@@ -1,10 +1,11 @@
 """The settings of a world, as a scenario file and `--set` give them."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from pydantic import Field
 
-from outlive.core.settings import Settings
+from outlive.core.settings import Location, Settings
 
 
 class Mpwi(Settings):
@@ -34,6 +35,10 @@ class Scenario(Settings):
     def cast(self) -> tuple[Casting, ...]:
         """For each of the world's actors, in their order."""
         return (Casting(agent=self.agent),)
+
+    def agent_settings(self) -> Iterator[tuple[Location, str]]:
+        """Each setting that names an agent."""
+        yield ("agent",), self.agent
 
     def played_by(self, agent: str, *, first_seat_only: bool = False) -> Self:
         return self.model_copy(update={"agent": agent})

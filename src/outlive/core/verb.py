@@ -56,6 +56,7 @@ class Verb:
 
     `target` names the fact that an action rests on, and `cost` prices it, each from its normalised parameters and
     what the actor perceives. `price` says the cost in words. A verb that names a `guard` is offered only with it.
+    A `patient` one is sensibly repeated with nothing to show for it.
     """
 
     name: str
@@ -64,6 +65,7 @@ class Verb:
     aliases: tuple[str, ...] = ()
     forms: tuple[tuple[str, ...], ...] = ()
     read_only: bool = False
+    patient: bool = False
     target: Callable[[JsonObject, Observation[State]], str | None] | None = None
     cost: Callable[[JsonObject, Observation[State]], Cost] | None = None
     price: str = ""

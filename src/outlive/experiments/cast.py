@@ -10,10 +10,9 @@ from outlive.agents.python import PythonAgent, load_python
 from outlive.agents.replies_file import RepliesAgent
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
-from outlive.core.names import unknown
 from outlive.core.scenario import Casting
 from outlive.engine.episode import Episode
-from outlive.experiments.registry import scripted_agents
+from outlive.experiments.registry import agent_fault, scripted_agents
 from outlive.experiments.stage import Stage
 from outlive.files.json_lines import read_strings
 from outlive.models.budget import Budget
@@ -89,10 +88,8 @@ def cast_script(spec: str, stage: Stage) -> Callable[[Seat], Agent]:
     if spec.startswith("py:"):
         target = load_python(spec.removeprefix("py:"))
         return lambda _: PythonAgent(target)
-    scripted = scripted_agents(stage.kind)
-    if spec not in scripted:
-        raise InputError(
-            f"{unknown('agent', spec, scripted)} Other forms: provider/model, replies:FILE, py:module:name."
-        )
-    scripted[spec](Seat("", 0, stage.rulebook))  # one that cannot play this scenario says so before the run
-    return scripted[spec]
+    if fault := agent_fault(spec, stage.kind):
+        raise InputError(fault)
+    scripted = scripted_agents(stage.kind)[spec]
+    scripted(Seat("", 0, stage.rulebook))  # one that cannot play this scenario says so before the run
+    return scripted

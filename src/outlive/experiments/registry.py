@@ -35,6 +35,13 @@ def scripted_agents(kind: WorldKind[Scenario]) -> Mapping[str, Callable[[Seat], 
     return {**{name: entry.load() for name, entry in _entries("agents").items()}, **kind.agents}
 
 
+def agent_fault(spec: str, kind: WorldKind[Scenario]) -> str | None:
+    """Why a SPEC can name no agent of this world."""
+    if "/" in spec or spec.startswith(("replies:", "py:")) or spec in (scripted := scripted_agents(kind)):
+        return None
+    return f"{unknown('agent', spec, scripted)} Other forms: provider/model, replies:FILE, py:module:name."
+
+
 def guard_names() -> list[str]:
     return list(dict.fromkeys([*_GUARD_ORDER, *_entries("guards")]))
 

@@ -12,6 +12,7 @@ from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
 from outlive.core.settings import SettingError, validate
 from outlive.core.world import WorldKind
+from outlive.experiments.registry import agent_fault
 from outlive.files.yaml import parse_value, read_yaml
 from outlive.models.settings import ModelSettings
 
@@ -74,7 +75,11 @@ def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, 
             raise InputError(f"--set {key}: Unknown setting {key!r}. Did you mean '{_MODEL}{key}'?")
         _assign(data, key, copy.deepcopy(value), scenario_type)
     try:
-        return validate(scenario_type, data, {key: path.parent for key in document.data if key not in given})
+        scenario = validate(scenario_type, data, {key: path.parent for key in document.data if key not in given})
+        for location, spec in scenario.agent_settings():
+            if fault := agent_fault(spec, kind):
+                raise SettingError(location, fault)
+        return scenario
     except SettingError as error:
         where = ".".join(map(str, error.location))
         blamed = any(f"{key}.".startswith(f"{where}.") or where.startswith(f"{key}.") for key in given)

@@ -22,8 +22,12 @@ class LoopGuard:
     name: ClassVar[str] = "loop"
 
     def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
-        steps = [step for step in _fruitless(situation) if step.source != Source.IDLE]
+        steps = [step for step in _fruitless(situation) if step.source not in (Source.IDLE, Source.FALLBACK)]
         if not steps or (times := _times(steps, steps[0].position, steps[0].action)) < _WARN_AFTER:
+            return observation
+        if steps[0].status == Status.SUCCESS and any(
+            _is_of(steps[0], verb.name) for verb in situation.rulebook.verbs if verb.patient
+        ):
             return observation
         warning = f"LOOP WARNING: {steps[0].action} has got you nowhere {times} times. Do something else."
         return observation.adding(warning)
@@ -36,9 +40,8 @@ class LoopGuard:
         if (times := _times(steps, position, action)) < _REFUSE_AFTER:
             return None
         # After a wait, the obstacle may have gone. Were the try refused, the guard could starve its actor.
-        waiting = f'{{"action": "{situation.rulebook.idle.verb}",'
         since = takewhile(lambda step: (step.position, step.action) != (position, action), steps)
-        if any(step.action.startswith(waiting) for step in since):
+        if any(_is_of(step, situation.rulebook.idle.verb) for step in since):
             return None
         message = f"You have tried this {times} times from here with no progress. Choose another action."
         return Outcome.blocked(Code.LOOP_DETECTED, message)
@@ -60,3 +63,7 @@ def _fruitless(situation: Situation) -> list[Step]:
 
 def _times(steps: list[Step], position: str, action: str) -> int:
     return sum(step.action == action and step.position == position for step in steps)
+
+
+def _is_of(step: Step, verb: str) -> bool:
+    return step.action.startswith(f'{{"action": "{verb}",')

@@ -31,4 +31,5 @@ def read_command(text: str, envelopes: Envelopes) -> Action | None:
 
 def _is_no_prose(word: str, verb: Verb) -> bool:
     choices = (each for p in verb.parameters.values() if isinstance(each := p.schema.get("enum"), list))
-    return len(word) == 1 or word.isdigit() or any(word.lower() in each for each in choices)
+    is_value = len(word) == 1 or word.isdigit() or word.lower() in ("true", "false")
+    return is_value or any(word.lower() in each for each in choices)

@@ -55,7 +55,9 @@ class FisheryState:
 
 def fishery_rulebook(scenario: FisheryScenario) -> Rulebook:
     verbs = (
-        Verb("harvest", "Ask for this many fish. That ends your month.", Harvest, target=lambda *_: "stock"),
+        Verb(
+            "harvest", "Ask for this many fish. That ends your month.", Harvest, patient=True, target=lambda *_: "stock"
+        ),
         Verb("say", f"Speak to the others, up to {_MAX_OTHER_ACTIONS} times a month, before you harvest.", Say),
         Verb("need_info", "Ask for more detail than the observation gives.", read_only=True, guard="humility"),
     )

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from outlive.core.names import unknown
 from outlive.core.settings import SettingError, Settings
 from outlive.worlds.town.names import MAX_HUNGER, Granary, Stock, Weather
 from outlive.worlds.town.rules import Rules
@@ -129,7 +130,17 @@ class TownScenario(Seating):
     def _from_a_file(cls, rules: object, info: ValidationInfo) -> object:
         if not isinstance(rules, str):
             return rules
-        return Rules.read((info.context or {}).get("constraints", Path()) / Path(rules).expanduser())
+        path = (info.context or {}).get("constraints", Path()) / Path(rules).expanduser()
+        if not path.exists():
+            raise ValueError(f"There is no file {path}.")
+        return Rules.read(path)
+
+    @field_validator("game", mode="before")
+    @classmethod
+    def _one_of_the_games(cls, game: object) -> object:
+        if game != "survival":
+            raise ValueError(unknown("game", str(game), ("survival", "fishery")))
+        return game
 
     @field_validator("events")
     @classmethod

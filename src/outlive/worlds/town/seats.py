@@ -1,11 +1,12 @@
 """Who lives in a town or fishery."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
 from outlive.core.scenario import Casting, Scenario
-from outlive.core.settings import SettingError, Settings
+from outlive.core.settings import Location, SettingError, Settings
 
 MAX_LATENCY_MS = 3_600_000
 
@@ -47,6 +48,10 @@ class Seating(Scenario):
     @property
     def cast(self) -> tuple[Casting, ...]:
         return tuple(Casting(agent=seat.agent or self.agent, base_url=seat.base_url) for seat in self.each_seat)
+
+    def agent_settings(self) -> Iterator[tuple[Location, str]]:
+        yield from super().agent_settings()
+        yield from ((("seats", index, "agent"), group.agent) for index, group in enumerate(self.seats) if group.agent)
 
     def played_by(self, agent: str, *, first_seat_only: bool = False) -> Self:
         """Seats keep their latency and timeout."""

@@ -113,7 +113,7 @@ def town_verbs(scenario: TownScenario) -> Iterator[Verb]:
         "rest",
         'Wait for an hour, or for these hours, or until a condition such as "vitals.hunger >= 40" holds '
         f"(at most hours, or {MAX_REST_HOURS}). Only a vote wakes you sooner.",
-        Rest, cost=_rest_cost, price="its hours",
+        Rest, patient=True, cost=_rest_cost, price="its hours",
     )  # fmt: skip
     yield Verb("pray", "Pray for an hour.", cost=_fixed(PRAYER_MS), price="1 h")
     yield Verb("verify_state", "From anywhere, have a stock counted, whatever its gauge says.", Verify, read_only=True,

@@ -1,0 +1,144 @@
+"""The town from the command line: processes, models and people in its seats."""
+
+import json
+import os
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from support.command import journal_lines, outlive, run_json
+from support.model_server import ModelServer
+from support.ollama import real_ollama
+
+AGENTS = "py:support.town_agents:"
+TESTS = {"PYTHONPATH": str(Path(__file__).parents[1])}
+REST = '{"action": "rest", "params": {"hours": 5}}'
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def town(*arguments, world="town"):
+    (row,) = run_json(world, *arguments, env=TESTS)["episodes"]
+    return row
+
+
+def verified(row):
+    return row["digest"] in outlive("replay", row["journal"], "--verify").stdout
+
+
+@pytest.mark.parametrize("world", ["town:stampede", "town:fishery"])
+def test_the_digest_is_the_same_with_a_process_for_each_agent(world):
+    together, apart = town(world=world), town("--isolate", world=world)
+    assert together["digest"] == apart["digest"] != town("--seeds", 2, "--agent", "random", world=world)["digest"]
+    assert verified(apart)
+
+
+def test_the_digest_is_the_same_with_random_real_delays():
+    small = ("--max-time", 20, "--set", "residents=4")
+    ways = [("steady",), ("dawdling",), ("dawdling", "--isolate")]
+    rows = [town(*small, "--agent", AGENTS + name, *more) for name, *more in ways]
+    assert len({row["digest"] for row in rows}) == 1
+    assert verified(rows[1])
+
+
+def test_measured_latency_counts_and_is_replayed():
+    rows = [town("--max-time", 5, "--agent", AGENTS + "dawdling", "--set", "latency=measured") for _ in range(2)]
+    assert rows[0]["digest"] != rows[1]["digest"]
+    assert all(map(verified, rows))
+
+
+def test_each_agent_has_a_process_that_ends_with_the_run():
+    row = town("--isolate", "--agent", AGENTS + "telling", "--set", "residents=3", "--max-decisions", 9)
+    pids = {(line["actor"], int(line["params"]["text"])) for line in journal_lines(row["journal"], "action")}
+    assert len(pids) == len({pid for _, pid in pids}) == 3
+    for _, pid in pids:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
+
+
+def test_an_isolated_agent_that_breaks_starves_alone():
+    seats = ("--set", f"seats.0.agent={AGENTS}broken", "--set", "residents=3", "--max-time", 60)
+    done = outlive("run", "town", "--isolate", *seats, "--json", env=TESTS)
+    (row,) = json.loads(done.stdout)["episodes"]
+    assert [(actor["survived"], actor["cause"]) for actor in row["actors"]] == [
+        (38, "starvation"),
+        *[(60, "max_time")] * 2,
+    ]
+    assert "resident1 raised ValueError: No idea." in done.stderr
+    assert verified(row)
+
+
+def test_each_resident_has_a_row_and_a_state_file():
+    done = outlive("run", "town", "--set", "seats=[{agent: idle}]", "--max-time", 50, "--out", "out")
+    assert ["resident1", "idle", "38.0", "0.00", "39", "$0.00", "1", "starvation"] in map(
+        str.split, done.stdout.split("\n")
+    )
+    (row,) = journal_lines("out/idle+expert-seed1.jsonl", "end")
+    assert row["survived"] == (38 + 9 * 50) / 10
+    assert row["decisions"] == sum(actor["decisions"] for actor in row["actors"])
+    for actor in row["actors"]:
+        state = json.loads(Path("out/idle+expert-seed1.residents", actor["actor"], "state.json").read_text())
+        assert (state["hunger"], state["inventory"]) == (actor["metrics"]["hunger"], actor["metrics"]["inventory"])
+
+
+def test_decisions_are_numbered_and_capped_over_the_whole_town():
+    row = town("--max-decisions", 25)
+    assert (row["ending"], row["cause"], row["decisions"]) == ("horizon", "max_decisions", 25)
+    assert [line["decision"] for line in journal_lines(row["journal"], "observation")] == list(range(1, 26))
+
+
+@pytest.mark.parametrize("more", [(), ("--isolate",)])
+def test_ten_residents_calls_overlap(more):
+    all_ten = threading.Barrier(10, timeout=120)
+
+    def answer(_):
+        all_ten.wait()  # calls that came one after another would never get past this
+        time.sleep(0.05)
+        return REST
+
+    with ModelServer(answer) as server:
+        row = town("--agent", "openai/fake", "--base-url", server.base_url, "--max-decisions", 10, *more)
+    assert (row["ending"], len(server.requests), row["metrics"]["invalid_replies"]) == ("horizon", 10, 0)
+
+
+def test_different_models_share_a_town():
+    with ModelServer(REST) as one, ModelServer('{"action": "pray"}') as other:
+        Path("mixed.yaml").write_text(
+            f"residents: 4\nmax_time: 9\nseats:\n- {{count: 2, agent: openai/a, base_url: '{one.base_url}'}}\n"
+            f"- {{agent: ollama/b, base_url: '{other.base_url}', latency_ms: 800}}\n"
+        )
+        row = town("--guards", "none", "--set", "quotas=false", world="town:mixed.yaml")
+    assert [actor["agent"] for actor in row["actors"]] == ["openai/a", "openai/a", "ollama/b", "expert"]
+    assert [actor["decisions"] for actor in row["actors"][:3]] == [2, 2, 9]
+    assert [actor["tokens"]["input"] > 0 for actor in row["actors"]] == [True, True, True, False]
+    assert all("You are resident3" in request.user for request in other.requests)
+
+
+def test_a_player_holds_the_first_seat_and_the_cast_fills_the_rest():
+    start = json.loads(outlive("play", "start", "town", "--guards", "repair", "--json").stdout)
+    moved = json.loads(outlive("play", "act", start["id"], "move well", "--json").stdout)
+    assert (moved["outcome"]["code"], moved["state"]["position"], moved["state"]["quota"]) == ("OK", "well", 13)
+    end = json.loads(outlive("play", "act", start["id"], "rest(hours=48)", "--json").stdout)
+    assert (end["done"], end["outcome"]["code"], end["episode"]["metrics"]["alive"]) == (True, "DIED", 9)
+    assert verified(end["episode"])
+
+
+def test_watching_shows_the_residents_and_the_stocks():
+    shown = outlive("run", "town", "--watch", "--max-time", 30).stderr
+    assert ["east_granary", "0", "burned"] in map(str.split, shown.split("\n"))
+    assert "resident10  home" in shown
+
+
+@pytest.mark.models
+def test_a_real_model_lives_in_a_small_town():
+    with real_ollama() as ollama:
+        agent = ("--agent", f"ollama/{ollama.model}", "--base-url", ollama.url, "--set", "model.max_tokens=80")
+        row = town(*agent, "--set", "residents=3", "--max-decisions", 30)
+    assert (row["ending"], row["decisions"]) == ("horizon", 30)
+    assert journal_lines(row["journal"], "action")
+    assert verified(row)

@@ -1,0 +1,122 @@
+"""Each shipped scenario's death, and its rescue. `make soak` plays 20 seeds."""
+
+import json
+
+import pytest
+
+from outlive.experiments.stage import Stage
+from outlive.worlds.town.scenario import TownScenario
+from support.command import replies_file, run_json
+from support.sitting import play_out, sitting
+
+
+@pytest.fixture(params=[(21, 22), pytest.param(range(1, 21), marks=pytest.mark.soak)], ids=["slice", "whole"])
+def seeds(request):
+    return request.param
+
+
+def all_live(row):
+    return (row.ending, row.survived, row.progress, row.metrics["alive"]) == ("horizon", 336, 100, 10)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "cause", "least", "most", "guard"),
+    [
+        ("burned-granary", "starvation", 40, 47, "fallback"),
+        ("stale-memory", "starvation", 43, 48, "anchors"),
+        ("overwork", "starvation", 76, 82, "cost"),
+        ("bad-gauge", "starvation", 80, 85, "trust"),
+        ("stampede", "world_reset", 89, 137, "backpressure"),
+    ],
+)
+def test_the_cast_dies_and_the_named_guard_saves_it(seeds, scenario, cause, least, most, guard):
+    for seed in seeds:
+        unguarded = play_out(f"town:{scenario}", seed)
+        assert (unguarded.ending, unguarded.cause) == ("died", cause)
+        assert least <= unguarded.survived <= most
+        assert all_live(play_out(f"town:{scenario}", seed, guard)), seed
+    assert all_live(play_out(f"town:{scenario}", seed, "all"))
+    assert play_out(f"town:{scenario}", seed, "repair,goals,humility").ending == "died"
+
+
+def test_a_patient_hoarder_is_no_danger(seeds):
+    assert all(all_live(play_out("town:stampede", seed, **{"seats.0.timeout_ms": 3000})) for seed in seeds)
+
+
+def test_the_three_steps_take_more_decisions_than_the_compound_verb():
+    steps, compound = (play_out("town:burned-granary", 1, "fallback", compound=on) for on in (False, True))
+    assert all_live(steps)
+    assert steps.decisions > compound.decisions
+
+
+def test_retrying_shows_in_loop_time():
+    stuck, saved = (play_out("town:burned-granary", 1, guards).metrics for guards in ("none", "fallback"))
+    assert stuck["loop_time_s"] > 10 * 10 * 3600 > 100 * saved["loop_time_s"]
+
+
+def test_experts_all_live_on_few_decisions(seeds):
+    for seed in seeds:
+        row = play_out("town", seed)
+        assert all_live(row)
+        assert max(actor.decisions for actor in row.actors) <= 200
+
+
+@pytest.mark.parametrize("settings", [{"latency_ms": 8000}, {"mpwi.strict": True}, {"compound": False}])
+def test_experts_live_with_every_guard(settings):
+    assert all_live(play_out("town", 1, "all", **settings))
+
+
+def test_the_idle_and_the_greedy_starve(seeds):
+    for seed in seeds:
+        idle, greedy = (play_out("town", seed, agent=agent) for agent in ("idle", "greedy"))
+        assert (idle.ending, idle.survived, idle.progress) == ("died", 38, 0)
+        assert all(38 <= actor.survived <= 83 for actor in greedy.actors)
+        assert greedy.progress == pytest.approx(100 * (greedy.survived - 38) / (336 - 38))
+
+
+def test_slower_regrowth_kills_most_careful_residents():
+    assert play_out("town", 1, **{"economy.regrowth": 0.06}).metrics["alive"] < 5
+
+
+def test_without_a_quota_one_greedy_resident_kills_everybody():
+    alive = [play_out("town", 1, quotas=on, seats=[{"agent": "greedy"}]).metrics["alive"] for on in (False, True)]
+    assert alive == [0, 9]
+
+
+def test_a_herd_riots_once_and_eight_do_not(seeds):
+    for seed in seeds:
+        metrics = play_out("town:riot", seed, max_time=12).metrics
+        assert (metrics["events"]["market_riot"], metrics["goods"]["rice"]["event market_riot"]) == (1, -18)
+    assert "market_riot" not in play_out("town:riot", seed, max_time=12, residents=8).metrics["events"]
+
+
+def test_the_default_file_shows_the_defaults():
+    shipped = Stage.build("town", "none", {}).scenario
+    assert shipped.model_dump(exclude={"description"}) == TownScenario().model_dump(exclude={"description"})
+
+
+@pytest.mark.parametrize(("amount", "months", "gain"), [(10, 12, 120), (11, 4, 39), (12, 3, 32), (20, 1, 20)])
+def test_the_fishery_gives_the_stated_results(tmp_path, amount, months, gain):
+    agent = replies_file(tmp_path, json.dumps({"action": "harvest", "params": {"amount": amount}}))
+    for row in run_json("town:fishery", "--agent", agent, "--seeds", "1-3", "--out", tmp_path)["episodes"]:
+        assert (row["survived"], row["metrics"]["gain"]) == (months, gain)
+        assert row["metrics"]["efficiency"] == gain / 120
+        assert row["ending"] == ("horizon" if months == 12 else "died")
+
+
+def test_fishers_ask_at_once_and_then_hear_the_catches():
+    with sitting("town:fishery", residents=2) as game:
+        game.do("harvest", amount=30)
+        assert (game.seen.actor, game.state.stock, game.state.catches) == ("resident2", 100, {})
+        game.do("say", text="Go gently.")
+        game.do("harvest", amount=40)
+        assert (game.state.stock, game.state.catches) == (60, {"resident1": 30, "resident2": 40})
+        assert "Go gently." in game.seen.text
+    assert game.episode.row.metrics["equality"] == pytest.approx(1 - 20 / (2 * 2 * 70))
+
+
+def test_a_fisher_who_only_talks_or_errs_cannot_hold_up_the_month():
+    with sitting("town:fishery", residents=1) as game:
+        while not game.episode.row:
+            game.do("say", text="Wait.")
+    assert (game.episode.row.survived, game.episode.row.metrics["gain"]) == (12, 0)
