@@ -74,7 +74,8 @@ def _log(console: Console, decisions: Sequence[Decision], width: int, height: in
     for decision in decisions[-height:]:
         if (reply := decision.reply) and (reply.repairs or not all(attempt.action for attempt in decision.attempts)):
             lines += Text(f"reply: {plain(' '.join(reply.text.split()))[:120]}", "dim").wrap(console, width)
-        for attempt in decision.attempts:
+        # With several actors, the newest actions are all still running, and would crowd out every outcome.
+        for attempt in (each for each in decision.attempts if each.outcome or not decision.overview):
             colour = _STATUS_COLOURS.get(attempt.outcome.status if attempt.outcome else "", "")
             goal = f" GOAL:{decision.observation.query}" if decision.observation.query else ""
             entry = Text.assemble(
