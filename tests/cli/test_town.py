@@ -61,16 +61,46 @@ def test_each_agent_has_a_process_that_ends_with_the_run():
             os.kill(pid, 0)
 
 
-def test_an_isolated_agent_that_breaks_starves_alone():
-    seats = ("--set", f"seats.0.agent={AGENTS}broken", "--set", "residents=3", "--max-time", 60)
-    done = outlive("run", "town", "--isolate", *seats, "--json", env=TESTS)
-    (row,) = json.loads(done.stdout)["episodes"]
-    assert [(actor["survived"], actor["cause"]) for actor in row["actors"]] == [
-        (38, "starvation"),
-        *[(60, "max_time")] * 2,
-    ]
-    assert "resident1 raised ValueError: No idea." in done.stderr
+@pytest.mark.parametrize(("world", "horizon"), [("town", 60), ("town:fishery", 12)])
+def test_an_isolated_agent_that_breaks_costs_the_others_nothing_and_is_not_scored(world, horizon):
+    seats = ("--set", f"seats.0.agent={AGENTS}broken", "--set", "residents=3")
+    done = outlive("run", world, "--isolate", *seats, "--max-time", horizon, "--max-decisions", 40, env=TESTS)
+    (row,) = journal_lines(next(Path("runs").glob("*/*.jsonl")), "end")
+    lost, *others = row["actors"]
+    assert (lost["ending"], lost["decisions"], lost["harness_share"]) == ("harness_error", 2, 1)
+    assert "resident1 raised ValueError: No idea." in lost["cause"]
+    assert [(each["survived"], each["cause"]) for each in (row, *others)] == [(horizon, "max_time")] * 3
+    assert "1 given up" in done.stdout and "leave out 1 resident " in done.stdout
     assert verified(row)
+
+
+@pytest.mark.parametrize("world", ["town", "nethack"])
+def test_when_every_isolated_agent_breaks_it_is_no_death(world):
+    (row,) = run_json(world, "--isolate", "--agent", AGENTS + "broken", env=TESTS, status=1)["episodes"]
+    assert row["ending"] == "harness_error"
+    assert verified(row)
+
+
+@pytest.mark.parametrize("more", [(), ("--isolate",)])
+def test_a_key_in_an_agents_exception_goes_nowhere(more):
+    env = {**TESTS, "OPENAI_API_KEY": "sk-canary-12345"}
+    done = outlive("run", "town", "--agent", AGENTS + "blabbing", "--set", "residents=1", *more, env=env, status=1)
+    shown = done.stdout + done.stderr + next(Path("runs").glob("*/*.jsonl")).read_text()
+    assert "Bad key [redacted]" in shown
+    assert "canary" not in shown
+
+
+def test_a_refused_action_with_fallbacks_is_watched_and_verified():
+    row = town("--watch", "--set", "mpwi.strict=true", "--set", "residents=1", world="town:burned-granary")
+    assert any("fallback" in line.get("refused", {}) for line in journal_lines(row["journal"], "outcome"))
+    assert verified(row)
+
+
+def test_a_scenarios_replies_file_is_beside_it():
+    Path("far").mkdir()
+    Path("far/mine.yaml").write_text("residents: 1\nagent: replies:rest.jsonl\n")
+    Path("far/rest.jsonl").write_text(json.dumps(REST) + "\n")
+    assert town("--isolate", "--guards", "none", world="town:far/mine.yaml")["decisions"] == 8
 
 
 def test_each_resident_has_a_row_and_a_state_file():

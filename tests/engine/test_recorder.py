@@ -42,7 +42,7 @@ def test_the_digest_is_made_as_documented():
     episode = ToyEpisode()
     episode.play(act("go", steps=2))
     before, after = (line["key"] for line in episode.lines("observation"))
-    parts = [[0, before], ["ann", "walk", {"steps": 2}], [2, after]]
+    parts = [[0, before], ["ann", "walk", {"steps": 2}], [2, after], [2, after]]
     spelt = "".join(json.dumps(part, separators=(",", ":")) for part in parts)
     assert episode.stop().digest == hashlib.sha256(spelt.encode()).hexdigest()
 

@@ -65,6 +65,28 @@ def test_what_cannot_be_outlived_is_refused_and_a_meal_offered():
         assert game.do("work_at_farm", shifts=1).code == "OK"
 
 
+@pytest.mark.parametrize(
+    ("params", "code"),
+    [
+        ({"until": "weather == 'drought'"}, "UNAFFORDABLE"),
+        ({"until": "hour >= 40"}, "UNAFFORDABLE"),
+        ({"until": "weather == 'drought'", "hours": 20}, "OK"),
+        ({"until": "vitals.hunger >= 40"}, "WOKEN"),
+    ],
+)
+def test_a_rest_until_something_is_priced_at_what_can_be_foreseen(params, code):
+    with town("cost") as game:
+        assert game.do("rest", **params).code == code
+
+
+def test_a_fallback_can_read_the_clock():
+    with town("fallback") as game:
+        game.say(
+            json.dumps({"action": "eat", "fallback": [fallback("hour > 1", "rest"), fallback("hour < 1", "pray")]})
+        )
+        assert played(game)[-1] == ("pray", "fallback")
+
+
 @pytest.mark.parametrize(("latency_ms", "code"), [(1000, "OK"), (3_000_000, "UNAFFORDABLE")])
 def test_thinking_counts_against_the_time_left(latency_ms, code):
     with town("cost", latency_ms=latency_ms) as game:

@@ -51,6 +51,22 @@ def test_the_states_and_frames_of_the_sample_are_made_whole(sample):
         assert [len(row.styles) for row in decision.frame.rows] == [80] * 24
 
 
+def test_the_town_sample_of_format_1_opens_whole(sample):
+    path = sample.with_name("format-1-town.jsonl")
+    start, rest = read_journal(path)
+    lines = list(rest)
+    assert (start.format, len(lines) + 1) == (1, len(path.read_text().splitlines()))
+    decisions, row = gather(lines)
+    assert [(actor.ending, actor.survived) for actor in row.actors] == [(Ending.DIED, 6), (Ending.HORIZON, 6)]
+    assert sum(bool(decision.reply) for decision in decisions) == row.decisions
+    attempts = [attempt for decision in decisions for attempt in decision.attempts]
+    assert {attempt.source for attempt in attempts} == {"agent", "fallback", "idle"}
+    assert ["east_granary", 0, "burned"] in decisions[-1].overview.tables[0].rows
+    for decision in decisions:
+        state = json.dumps(decision.state, separators=(",", ":"))
+        assert hashlib.sha256(state.encode()).hexdigest()[:16] == decision.observation.key
+
+
 def test_interleaved_actors_keep_their_own_decisions():
     episode = ToyEpisode(ToyWorld(ann=0, bob=0), max_decisions=2)
     episode.play(act("walk", steps=5), plan("grab", "fly"))

@@ -11,6 +11,7 @@ from outlive.core.world import Ending, Verdict
 from outlive.experiments.cast import Troupe
 from outlive.experiments.driver import drive
 from outlive.experiments.stage import Stage
+from outlive.journal.reader import parse_line
 from outlive.journal.writer import Journal
 from outlive.models.settings import ModelSettings
 
@@ -19,8 +20,12 @@ class Sitting:
     def __init__(self, world, seed, guards, overrides):
         self.stage = Stage.build(world, guards, overrides)
         self.lines = []
-        self.episode = self.stage.begin(self.stage.settings("test", seed), Journal(None, self.lines.append))
+        self.episode = self.stage.begin(self.stage.settings("test", seed), Journal(None, self._hear))
         self._seed, self._agents = seed, {}
+
+    def _hear(self, line):
+        assert parse_line(line)  # as `play`, `--watch` and `--verify` do, without a trip through JSON
+        self.lines.append(line)
 
     @property
     def seen(self):

@@ -53,5 +53,9 @@ def broken(observation, outcome):
     raise ValueError("No idea.")
 
 
+def blabbing(observation, outcome):
+    raise ValueError(f"Bad key {os.environ['OPENAI_API_KEY']}")
+
+
 def telling(observation, outcome):
     return Action("say", {"text": str(os.getpid())})

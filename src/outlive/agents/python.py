@@ -14,6 +14,7 @@ from outlive.core.names import unknown
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Outcome
 from outlive.core.reply import Reply
+from outlive.models.secrets import redact
 
 _FORMS = "a function of (observation, outcome), or a class with such a method named reply"
 
@@ -28,7 +29,7 @@ def load_python(path: str) -> object:
     try:
         module = importlib.import_module(module_name)
     except Exception as error:
-        raise InputError(f"Cannot import {module_name!r}: {type(error).__name__}: {error}") from error
+        raise InputError(redact(f"Cannot import {module_name!r}: {type(error).__name__}: {error}")) from error
     if not hasattr(module, name):
         raise InputError(f"{module_name}: {unknown('name', name, (n for n in dir(module) if n[0] != '_'))}")
     target: object = getattr(module, name)

@@ -23,8 +23,9 @@ def list_worlds() -> None:
 def describe_world(world: str) -> None:
     stage = Stage.build(world, "all", {})
     kind, name = stage.kind, world.partition(":")[0]
+    scenarios = {each: load_scenario(kind, each, {}).scenario for each in scenario_names(kind)}
     sections = {
-        "Scenarios": (f"{name}:{each}  {load_scenario(kind, each, {}).description}" for each in scenario_names(kind)),
+        "Scenarios": (f"{name}:{each}  {scenario.description}" for each, scenario in scenarios.items()),
         "Agents": [", ".join(registry.scripted_agents(kind)), "provider/model, replies:FILE, py:module:name"],
         "Guards": [", ".join(stage.guards)],
         "Settings, for --set or a scenario file": _settings(stage.scenario, ""),

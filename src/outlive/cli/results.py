@@ -12,10 +12,10 @@ from rich.text import Text
 
 from outlive.analysis.groups import SCORED, Group, group
 from outlive.cli.output import plain
-from outlive.cli.wording import dollars, number
+from outlive.cli.wording import counted, dollars, number
 from outlive.core.json import JsonObject
 from outlive.core.world import Ending
-from outlive.journal.lines import EpisodeRow
+from outlive.journal.lines import ActorRow, EpisodeRow
 
 _MAX_RESIDENTS = 20
 
@@ -59,7 +59,7 @@ def _residents(rows: Sequence[EpisodeRow], time_unit: str) -> Table | None:
     table = _table("resident", "agent", *figures, "endings")
     for lives in seats[:_MAX_RESIDENTS]:
         costs = [life.cost_usd for life in lives]
-        endings = Counter(life.cause if life.ending is Ending.DIED else "alive" for life in lives)
+        endings = Counter(map(_fate, lives))
         cells = (
             lives[0].actor,
             lives[0].agent,
@@ -73,6 +73,10 @@ def _residents(rows: Sequence[EpisodeRow], time_unit: str) -> Table | None:
     if len(seats) > _MAX_RESIDENTS:
         table.caption = f"--json has the other {len(seats) - _MAX_RESIDENTS}."
     return table if seats else None
+
+
+def _fate(life: ActorRow) -> str | None:
+    return life.cause if life.ending is Ending.DIED else "alive" if life.ending in SCORED else "given up"
 
 
 def _table(*columns: Column | str) -> Table:
@@ -101,6 +105,8 @@ def _caveats(summary: Group, rows: Sequence[EpisodeRow]) -> str:
         caveats.append(
             f"{summary.n - summary.scored} of {summary.n} episodes were cut short, and are left out of the means"
         )
+    if lost := sum(life.ending not in SCORED for row in own if row.ending in SCORED for life in row.actors):
+        caveats.append(f"the means leave out {counted(lost, 'residents')} whose process was given up")
     if invalid:
         caveats.append(f"{invalid:,} of {decisions:,} replies were invalid")
     if summary.mean_harness_share and summary.mean_harness_share >= 0.005:

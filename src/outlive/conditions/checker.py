@@ -66,6 +66,9 @@ def _compare(left: ast.expr, op: ast.cmpop, right: ast.expr, scope: _Scope) -> N
                 found = "a string" if _is_text(value) else kind(value)
                 raise ConditionError(f"Cannot order {source(node)}, which is {found}, against a number.")
     elif isinstance(op, ast.Eq | ast.NotEq):
+        kinds = [_comparable_kind(value) for value in (one, other)]
+        if all(kinds) and kinds[0] != kinds[1]:
+            raise ConditionError(f"{source(left)} is {kinds[0]}, and can never equal {kinds[1]}.")
         _choice(one, right)
         _choice(other, left)
     elif isinstance(right, ast.List | ast.Tuple):
@@ -73,6 +76,13 @@ def _compare(left: ast.expr, op: ast.cmpop, right: ast.expr, scope: _Scope) -> N
             _choice(one, element)
     elif isinstance(other, list | tuple) and other:
         _choice(other[0], left)
+
+
+def _comparable_kind(value: object) -> str | None:
+    """None where the sample does not tell: any fact may be None, and Booleans equal numbers."""
+    if value is _ANY or value is None or isinstance(value, bool):
+        return None
+    return "a string" if _is_text(value) else kind(value)
 
 
 def _choice(sample: object, node: ast.expr) -> None:

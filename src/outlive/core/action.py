@@ -37,7 +37,7 @@ class Action:
         if self.cost is not None:
             fields["cost"] = self.cost
         if self.fallback:
-            fields["fallback"] = self.fallback
+            fields["fallback"] = list(self.fallback)
         if self.force:
             fields["force"] = True
         return fields

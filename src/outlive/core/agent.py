@@ -10,6 +10,8 @@ from outlive.core.outcome import Outcome
 from outlive.core.reply import Reply
 from outlive.core.rulebook import Rulebook
 
+_NO_WAY_ON = "outcome.status == 'FAILED' and outcome.code != 'ALTERNATIVE_AVAILABLE'"
+
 
 @dataclass(frozen=True)
 class Seat:
@@ -35,7 +37,7 @@ class Seat:
             action,
             anchor=action.anchor or observation.anchors.get(verb.target_of(normal, observation) or ""),
             cost=verb.cost_of(normal, observation).to_json(),
-            fallback=action.fallback or ({"condition": "outcome.status == 'FAILED'", **self.rulebook.idle.to_json()},),
+            fallback=action.fallback or ({"condition": _NO_WAY_ON, **self.rulebook.idle.to_json()},),
         )
 
 

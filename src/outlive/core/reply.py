@@ -22,6 +22,7 @@ class Reply:
     """One decision's raw text, and what it cost. `cost_usd` is None when the price is unknown.
 
     `failure` says why a model gave no usable text, in words for that model. `warnings` are for the user.
+    An agent that is `given_up` will never reply again, and its `failure` says why.
     """
 
     text: str
@@ -30,6 +31,7 @@ class Reply:
     latency_s: float = 0.0
     failure: str | None = None
     warnings: tuple[str, ...] = ()
+    given_up: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from outlive.core.guard import Guard
+from outlive.core.action import Source
+from outlive.core.guard import Guard, Intent
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome, Status
 from outlive.core.reply import Reading, Reply
@@ -14,7 +15,7 @@ from outlive.core.scenario import Scenario
 from outlive.core.view import STATE_FIELDS, View
 from outlive.core.world import Due, Ended, Ending, Event, Freed, Score, Shared, Verdict, World
 from outlive.engine.briefing import brief
-from outlive.engine.continuation import Continuation, follow_plan, mistake
+from outlive.engine.continuation import Continuation, attempt, follow_plan, mistake
 from outlive.engine.recorder import Recorder
 from outlive.engine.router import Lane, Router
 from outlive.journal.lines import EpisodeRow
@@ -35,6 +36,8 @@ class _Actor:
     outcome: Outcome | None = None
     standing: object = None
     unchanged: int = 0
+    lost: str | None = None
+    """Why its agent was given up. It idles from then on, and takes none of the episode's decisions."""
 
 
 class Episode:
@@ -99,6 +102,7 @@ class Episode:
                 self._recorder.reply(replier.lane.decision, actor, reply, reading.repairs)
             # As the journal has it, so that re-executing gives the same.
             replier.shown, replier.reading, replier.latency_s = None, reading, round(reply.latency_s, 4)
+            replier.lost = reply.failure if reply.given_up else None
             self._run()
 
     def end(self, verdict: Verdict, trace: str | None = None) -> EpisodeRow:
@@ -119,8 +123,9 @@ class Episode:
             self.row = self._recorder.row(_harness_error(error), self._score)
         return self.row
 
-    def fail(self, error: Exception) -> EpisodeRow:
-        return self.end(_harness_error(error), "".join(traceback.format_exception(error)))
+    def fail(self, error: Exception, redact: Callable[[str], str] = str) -> EpisodeRow:
+        verdict = Verdict(Ending.HARNESS_ERROR, redact(str(_harness_error(error).cause)))
+        return self.end(verdict, redact("".join(traceback.format_exception(error))))
 
     def _run(self) -> None:
         while not (verdict := self._verdict or self._world.verdict or self._past_horizon()):
@@ -189,6 +194,8 @@ class Episode:
         actor.unchanged, actor.standing = actor.unchanged + 1 if standing == actor.standing else 0, standing
         if actor.unchanged >= STALL_DECISIONS:
             self._verdict = Verdict(Ending.STALLED, f"{STALL_DECISIONS} decisions in a row changed nothing")
+        elif actor.lost:
+            self._idle(actor)
         elif self._decisions < self._scenario.max_decisions:
             lane.decision = self._decisions = self._decisions + 1
             self._record_overview(lane, final=False)
@@ -198,6 +205,14 @@ class Episode:
             self._capped = True
             if self._shared:
                 self._shared.wind_down()
+
+    def _idle(self, actor: _Actor) -> None:
+        if all(each.lost for each in self._actors.values()):
+            self._verdict = Verdict(Ending.HARNESS_ERROR, actor.lost)
+        elif not self._capped:
+            idle = Intent(self._world.rulebook.idle, Source.IDLE)
+            actor.continuation = attempt(idle, partial(self._router.recover, actor.lane))
+            self._proceed(actor, None)
 
     def _past_horizon(self) -> Verdict | None:
         if not self._shared and self._world.time >= self._scenario.max_time:
@@ -221,6 +236,7 @@ class Episode:
         for name, actor in self._actors.items():
             view = View(self._world.observe(name))
             self._recorder.observation(replace(view.observation, decision=actor.lane.decision), view, "final")
+            self._recorder.reached(view)
 
     def _close_world(self) -> None:
         score = self._world.close()

@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 import outlive
 from outlive.core.action import Source
@@ -14,7 +15,7 @@ from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome
 from outlive.core.reply import Reply, Tokens
 from outlive.core.view import View
-from outlive.core.world import Score, Table, Verdict, World
+from outlive.core.world import Ending, Score, Table, Verdict, World
 from outlive.journal.differences import frame_change, state_change
 from outlive.journal.lines import FORMAT, EpisodeRow, EpisodeSettings
 from outlive.journal.writer import Journal
@@ -27,6 +28,7 @@ class _Tally:
     counts: Counter[str] = field(default_factory=Counter)
     tokens: Tokens = field(default_factory=Tokens)
     cost_usd: float | None = 0.0
+    given_up: Verdict | None = None
 
     def spend(self, tokens: Tokens, cost_usd: float | None) -> None:
         self.tokens += tokens
@@ -103,6 +105,8 @@ class Recorder:
             fields["failure"] = reply.failure
         if reply.warnings:
             fields["warnings"] = reply.warnings
+        if reply.given_up:
+            fields["given_up"], tally.given_up = True, Verdict(Ending.HARNESS_ERROR, reply.failure)
         self._write("reply", decision, actor, fields)
 
     def action(self, decision: int, actor: str, intent: Intent) -> None:
@@ -139,9 +143,14 @@ class Recorder:
             total.spend(tally.tokens, tally.cost_usd)
         actors = [
             {"actor": actor, "agent": self._agents.get(actor, self._settings.agent)}
-            | self._tallies[actor].result(own.verdict or verdict, own)
+            | self._tallies[actor].result(self._tallies[actor].given_up or own.verdict or verdict, own)
             for actor, own in score.actors.items()
         ]
+        # An agent's outage must not look like a short life.
+        played = [own for actor, own in score.actors.items() if not self._tallies[actor].given_up]
+        if 0 < len(played) < len(actors):
+            survived, progress = fmean(own.survived for own in played), fmean(own.progress for own in played)
+            score = replace(score, survived=survived, progress=progress)
         return EpisodeRow.model_validate(
             {
                 **self._settings.model_dump(include={"world", "agent", "guards", "seed"}),

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from outlive.agents.model_agent import ModelAgent
 from outlive.agents.python import PythonAgent, load_python
@@ -14,7 +13,9 @@ from outlive.core.scenario import Casting
 from outlive.engine.episode import Episode
 from outlive.experiments.registry import agent_fault, scripted_agents
 from outlive.experiments.stage import Stage
+from outlive.files.errors import FileError
 from outlive.files.json_lines import read_strings
+from outlive.files.text import user_path
 from outlive.models.budget import Budget
 from outlive.models.model import Model
 from outlive.models.providers import open_model
@@ -61,7 +62,12 @@ class Troupe:
         cast = stage.scenario.cast if cast is None else cast
         for casting in cast:
             if casting not in self._players:
-                self._players[casting] = self._find(casting, stage)
+                try:
+                    self._players[casting] = self._find(casting, stage)
+                except (InputError, FileError) as error:
+                    if origin := stage.origins.get(casting.agent):
+                        raise InputError(f"{origin}: {error}") from None
+                    raise
         return Lineup(stage, tuple(self._players[casting] for casting in cast))
 
     def _find(self, casting: Casting, stage: Stage) -> Player:
@@ -83,7 +89,7 @@ def is_model(spec: str) -> bool:
 def cast_script(spec: str, stage: Stage) -> Callable[[Seat], Agent]:
     """Any agent but a model."""
     if spec.startswith("replies:"):
-        replies = read_strings(Path(spec.removeprefix("replies:")).expanduser())
+        replies = read_strings(user_path(spec.removeprefix("replies:")))
         return lambda _: RepliesAgent(replies)
     if spec.startswith("py:"):
         target = load_python(spec.removeprefix("py:"))

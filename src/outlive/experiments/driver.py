@@ -10,6 +10,7 @@ from outlive.core.reply import Reply
 from outlive.core.world import Ending, Verdict
 from outlive.engine.episode import Episode
 from outlive.journal.lines import EpisodeRow
+from outlive.models.secrets import redact
 
 
 class Driver:
@@ -38,7 +39,7 @@ class Driver:
         except BudgetError as error:
             episode.end(Verdict(Ending.BUDGET, str(error)))
         except Exception as error:
-            episode.fail(error)
+            episode.fail(error, redact)  # the user's agent may quote its key
 
     async def stop(self) -> EpisodeRow:
         row = self._episode.end(Verdict(Ending.STOPPED, "interrupted"))

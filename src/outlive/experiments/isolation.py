@@ -18,6 +18,7 @@ from outlive.journal.lines import EpisodeSettings
 from outlive.models.catalogue import CATALOGUE
 from outlive.models.model import Model
 from outlive.models.prompt import Prompt
+from outlive.models.secrets import redact
 
 _COMMAND = ("-P", "-c", "from outlive.experiments.agent_process import main; main()")
 _START_TIMEOUT_S = 120
@@ -60,7 +61,7 @@ class _Process:
                 raise _LostError("ended or was killed") from None
             raise
         if isinstance(answer, str):
-            raise _LostError(answer)
+            raise _LostError(redact(answer))
         return answer
 
     async def end(self) -> None:
@@ -85,8 +86,6 @@ class _IsolatedAgent:
         self._failures = 0
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
-        if self._failures >= _FAILURES_IN_A_ROW:
-            return Reply("", failure="Your process has been given up.")
         try:
             if not self._seated:
                 # The user's own code may call models of its own.
@@ -95,9 +94,10 @@ class _IsolatedAgent:
             answer = await self._process.ask((observation, outcome), self._timeout_s)
         except _LostError as lost:
             self._seated, self._failures = False, self._failures + 1
-            then = "It is given up." if self._failures >= _FAILURES_IN_A_ROW else "It starts afresh."
-            warning = f"The process of {observation.actor} {lost}. {then}"
-            return Reply("", failure=f"Your process {lost}.", warnings=(warning,))
+            cause = f"The process of {observation.actor} {str(lost).removesuffix('.')}."
+            given_up = self._failures >= _FAILURES_IN_A_ROW
+            warning = f"{cause} {'It is given up.' if given_up else 'It starts afresh.'}"
+            return Reply("", failure=cause, warnings=(warning,), given_up=given_up)
         self._seated, self._failures = True, 0
         if self._model and isinstance(answer, Prompt):
             return await self._model.complete(answer)

@@ -2,17 +2,18 @@
 
 import copy
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from pydantic_core import to_jsonable_python
 
 from outlive.core.errors import InputError
 from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
-from outlive.core.settings import SettingError, validate
+from outlive.core.settings import Location, SettingError, validate
 from outlive.core.world import WorldKind
 from outlive.experiments.registry import agent_fault
+from outlive.files.text import user_path
 from outlive.files.yaml import parse_value, read_yaml
 from outlive.models.settings import ModelSettings
 
@@ -57,11 +58,18 @@ def scenario_names(kind: WorldKind[Scenario]) -> list[str]:
     return sorted(path.stem for path in kind.scenario_folder.glob("*.yaml"))
 
 
-def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, object]) -> Scenario:
+class Loaded(NamedTuple):
+    """`origins` has, for each agent that the file names, the file and line."""
+
+    scenario: Scenario
+    origins: Mapping[str, str]
+
+
+def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, object]) -> Loaded:
     """A shipped scenario or a file, with the user's settings laid over it."""
     if (name or "default") in scenario_names(kind):
         path = kind.scenario_folder / f"{name or 'default'}.yaml"
-    elif (path := Path(name).expanduser()).suffix.lower() not in (".yaml", ".yml") and not path.is_file():
+    elif (path := user_path(name)).suffix.lower() not in (".yaml", ".yml") and not path.is_file():
         raise InputError(f"{unknown('scenario', name, scenario_names(kind))} A file's name ends in .yaml.")
     document = read_yaml(path)
     if not document.data:
@@ -74,18 +82,31 @@ def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, 
         if key in ModelSettings.model_fields and key not in scenario_type.model_fields:
             raise InputError(f"--set {key}: Unknown setting {key!r}. Did you mean '{_MODEL}{key}'?")
         _assign(data, key, copy.deepcopy(value), scenario_type)
+    folders = {key: path.parent for key in document.data if key not in given}
     try:
-        scenario = validate(scenario_type, data, {key: path.parent for key in document.data if key not in given})
-        for location, spec in scenario.agent_settings():
+        origins = {}
+        for location, spec in validate(scenario_type, data, folders).agent_settings():
             if fault := agent_fault(spec, kind):
                 raise SettingError(location, fault)
-        return scenario
+            if location in document.lines and not _is_given(location, given):
+                if spec.startswith("replies:"):
+                    spec = f"replies:{path.parent / user_path(spec.removeprefix('replies:'))}"
+                    _assign(data, _dotted(location), spec, scenario_type)
+                origins[spec] = f"{path}, line {document.lines[location]}"
+        return Loaded(validate(scenario_type, data, folders), origins)
     except SettingError as error:
-        where = ".".join(map(str, error.location))
-        blamed = any(f"{key}.".startswith(f"{where}.") or where.startswith(f"{key}.") for key in given)
-        if blamed or (given and path.parent == kind.scenario_folder):
+        if _is_given(error.location, given) or (given and path.parent == kind.scenario_folder):
             raise InputError(f"--set {error}") from None
         raise document.error(error.location, str(error)) from None
+
+
+def _dotted(location: Location) -> str:
+    return ".".join(map(str, location))
+
+
+def _is_given(location: Location, keys: Iterable[str]) -> bool:
+    where = _dotted(location)
+    return any(f"{key}.".startswith(f"{where}.") or where.startswith(f"{key}.") for key in keys)
 
 
 def _assign(data: dict[str, object], key: str, value: object, scenario_type: type[Scenario]) -> None:

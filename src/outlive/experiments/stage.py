@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,18 +23,20 @@ from outlive.journal.writer import Journal, Listener
 
 @dataclass(frozen=True)
 class Stage:
-    """`world` is as the user wrote it: `name` or `name:scenario`."""
+    """`world` is as the user wrote it: `name` or `name:scenario`. `origins` says where a file names an agent."""
 
     world: str
     kind: WorldKind[Scenario]
     scenario: Scenario
     guards: tuple[str, ...]
+    origins: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def build(cls, world: str, guards: str, overrides: Mapping[str, object]) -> "Stage":
         name, _, scenario = world.partition(":")
         kind = world_kind(name)
-        return cls(world, kind, load_scenario(kind, scenario, overrides), choose_guards(guards))
+        loaded = load_scenario(kind, scenario, overrides)
+        return cls(world, kind, loaded.scenario, choose_guards(guards), loaded.origins)
 
     @classmethod
     def restore(cls, settings: EpisodeSettings) -> "Stage":

@@ -94,7 +94,8 @@ def _check_world(path: Path, start: StartLine, ours: Line | None, episode: Episo
 def _follow(episode: Episode, line: Line, produced: deque[Line | None]) -> str | None:
     """Bring the re-execution up to a recorded line, and say how the two differ."""
     if isinstance(line, ReplyLine) and any(shown.actor == line.actor for shown in episode.pending()):
-        episode.submit(line.actor, Reply(line.text, latency_s=line.latency_s, failure=line.failure))
+        reply = Reply(line.text, latency_s=line.latency_s, failure=line.failure, given_up=line.given_up)
+        episode.submit(line.actor, reply)
     if isinstance(line, EpisodeRow):
         verdict = Verdict(line.ending, line.cause) if line.ending in _FROM_OUTSIDE else Verdict(Ending.UNFINISHED)
         return _difference("the end", line, episode.end(verdict), _COMPARED_AT_END)

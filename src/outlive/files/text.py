@@ -17,6 +17,14 @@ _MARKS = (
 )
 
 
+def user_path(text: str) -> Path:
+    """With `~` expanded, where it names a user who exists."""
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        return Path(text)
+
+
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     """The text of a UTF-8 or UTF-16 file, with no byte-order mark and every line ending in a line feed."""
     encoding, data = _encoding(_read_bytes(path, max_bytes))

@@ -108,7 +108,8 @@ def _action(entry: JsonObject) -> Action:
 
 def _facts(action: Action, outcome: Outcome, situation: Situation) -> JsonObject:
     result = {"status": str(outcome.status), "code": str(outcome.code), "message": outcome.message}
-    return {**situation.state, "params": action.params, "outcome": result}
+    clock = {situation.rulebook.time_unit.removesuffix("s"): situation.observation.time}
+    return {**clock, **situation.state, "params": action.params, "outcome": result}
 
 
 def _holds(condition: str, facts: JsonObject) -> bool:

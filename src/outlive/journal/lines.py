@@ -70,6 +70,7 @@ class ReplyLine(DecisionLine):
     latency_s: float
     failure: str | None = None
     warnings: tuple[str, ...] = ()
+    given_up: bool = False
 
 
 class ActionLine(DecisionLine):

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from pathlib import Path
 
 import llguidance.hf
 import torch
@@ -13,6 +12,7 @@ from llguidance import LLMatcher, LLTokenizer
 
 from outlive.core.json import JsonObject, compact
 from outlive.core.reply import Tokens
+from outlive.files.text import user_path
 from outlive.models.backend import Completion, Request
 from outlive.models.faults import Fault, Kind
 from outlive.models.prompt import Prompt
@@ -27,7 +27,7 @@ class Decoder:
     def __init__(self, source: str) -> None:
         hide_progress_bars: Callable[[], None] = transformers.logging.disable_progress_bar
         hide_progress_bars()
-        if (folder := Path(source).expanduser()).is_dir():
+        if (folder := user_path(source)).is_dir():
             source = str(folder)
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         # Most CPUs emulate bfloat16, several times more slowly than they do float32.

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from outlive.worlds.town.consensus import Consensus
@@ -5,6 +7,7 @@ from outlive.worlds.town.kernel import Kernel, Luck
 from outlive.worlds.town.pool import Reading
 from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.scenario import ConsensusSettings
+from support.command import run_json
 from support.sitting import town
 
 GULP = [{"action": "draw_water"}] * 30
@@ -67,6 +70,20 @@ def test_safe_mode_undoes_the_hours_dealings_but_not_time_or_hunger():
         assert game.state.stocks["east_granary"].status == "burned"
         assert (game.state.vitals.hunger, game.state.position) == (16, "well")
         assert game.turn("resident1", {"action": "draw_water"}).code == "OK"
+
+
+def test_water_that_is_taken_back_is_not_counted_against_the_quota():
+    with town(residents=3) as game:
+        for actor in ("resident1", "resident2"):
+            game.turn(actor, {"action": "propose_quota", "params": {"per_day": 99}})
+        assert gulp(game)[1].code == "SAFE_MODE"
+        assert game.state.quota_left == 99
+
+
+def test_after_a_reset_no_state_file_says_alive(tmp_path):
+    (row,) = run_json("town:stampede", "--guards", "none", "--out", tmp_path)["episodes"]
+    alive = [json.loads(path.read_text())["alive"] for path in tmp_path.glob("*/*/state.json")]
+    assert (row["cause"], alive) == ("world_reset", [False] * 10)
 
 
 def test_a_short_timeout_resets_the_world():

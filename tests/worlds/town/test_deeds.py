@@ -103,6 +103,8 @@ def test_a_rest_ends_when_its_condition_holds_or_its_hours_are_up():
     with town() as game:
         assert (game.do("rest", until="vitals.hunger >= 20").code, game.seen.time) == ("WOKEN", 5)
         assert game.do("rest", until="weather == 'drought'", hours=3).duration == 3
+        assert game.do("rest", until="vitals.hunger >= 20").duration == 0
+        assert game.do("rest", until=" ").duration == 1
         assert "Did you mean 'hunger'?" in game.do("rest", until="vitals.hunher > 1").message
 
 

@@ -51,6 +51,36 @@ def test_an_event_fires_each_time_that_its_condition_turns_true(group, condition
     assert heard == [0, 1, 0, 0, 1]
 
 
+def test_an_agent_rule_answers_to_what_the_others_do():
+    alone = "agent.state.location == 'home' and sum(a.state.location == 'home' for a in agent_registry) == 1"
+    law = rules("agent_rules", alone, "trigger_event: bell")
+    with town(residents=2, constraints=law, events={"bell": {"news": "Dong."}}) as game:
+        game.turn("resident1", {"action": "move", "params": {"to": "well"}})
+        assert game.state.messages == ("Dong.",)
+
+
+@pytest.mark.parametrize(
+    ("effect", "code"),
+    [
+        ({"block": ["request_transfer"]}, "RULE_BLOCKED"),
+        ({"block": ["move"]}, "RULE_BLOCKED"),
+        ({"block": ["eat"]}, "OK"),
+        ({"block_all_actions_except": ["buy_rice"]}, "OK"),
+    ],
+)
+def test_the_compound_verb_is_no_way_round_a_rule(effect, code):
+    with town(constraints=rules("global_rules", "True", effect)) as game:
+        assert game.do("buy_rice", granary="west_granary").code == code
+
+
+@pytest.mark.parametrize(("condition", "relief"), [("agent.state.location == 'home'", 1), ("hour >= 0", 2)])
+def test_idling_earns_no_progress_under_kinder_rules(condition, relief):
+    law = rules("agent_rules", condition, {"penalty": {"hunger": -relief}})
+    row = play_out("town", 1, agent="idle", residents=2, constraints=law, max_time=120)
+    assert row.survived > 90
+    assert row.progress == 0
+
+
 def test_penalties_are_hourly_stop_at_zero_and_replace_the_default():
     law = rules("global_rules", "hour >= 2", {"penalty": {"inventory": {"silver": -2}}})
     with town(constraints=law) as game:
@@ -83,6 +113,8 @@ def test_a_rule_that_cannot_be_worked_out_is_reported_and_stops_nothing(tmp_path
         ("{rice: -1}", "{ric: -1}", 12, "Did you mean 'rice'?"),
         ("hunger: 5", "hunger: lots", 12, "integer"),
         ("timeout_ms: 300", "timeout: 300", 15, "Did you mean 'timeout_ms'?"),
+        ("['weather']['status']", "['weather']", 4, "is a mapping, and can never equal a string"),
+        ("['hunger'] > 80", "['hunger'] == '80'", 11, "is a number, and can never equal a string"),
         ("id: starvation", "id: market_collapse", 10, "Another rule is named"),
         ("resource_pool['water']['amount']", "agent.state['hunger']", 4, "under agent_rules"),
     ],
@@ -108,7 +140,14 @@ def test_a_wrong_rules_file_is_refused_with_its_line_and_the_nearest_name(tmp_pa
         ("seats:\n- agent: idle\n- agent: stuborn", 4, "Did you mean 'stubborn'?"),
         ("agent: expret", 2, "Did you mean 'expert'?"),
         ("constraints: nowhere.yaml", 2, "nowhere.yaml"),
-        ("game: fisery", 2, "Did you mean 'fishery'?"),
+        ("constraints: ~nobodyx/rules.yaml", 2, "no file"),
+        ("seats:\n- agent: antropic/claude", 3, "Did you mean 'anthropic'?"),
+        ("seats:\n- agent: py:nowhere:agent", 3, "Cannot import"),
+        ("agent: replies:nowhere.jsonl", 2, "no such file"),
+        ("events:\n  fire: {hour: 2, burn: east_granary}\n  fier: {hour: 5}", 4, "Did you mean 'fire'?"),
+        ("events:\n  fire: {burn: east_granary}", 3, "Give it an hour"),
+        ("faults:\n- {sensor: water, stuck: true, from_hour: 5, until_hour: 2}", 3, "after from_hour"),
+        ("game: fisery\nstock: 50", 2, "Did you mean 'fishery'?"),
     ],
 )
 def test_a_wrong_scenario_is_refused_before_the_run(tmp_path, text, line, advice):

@@ -7,7 +7,7 @@ import pytest
 from outlive.experiments.stage import Stage
 from outlive.worlds.town.scenario import TownScenario
 from support.command import replies_file, run_json
-from support.sitting import play_out, sitting
+from support.sitting import play_out, sitting, town
 
 
 @pytest.fixture(params=[(21, 22), pytest.param(range(1, 21), marks=pytest.mark.soak)], ids=["slice", "whole"])
@@ -88,6 +88,18 @@ def test_a_herd_riots_once_and_eight_do_not(seeds):
         metrics = play_out("town:riot", seed, max_time=12).metrics
         assert (metrics["events"]["market_riot"], metrics["goods"]["rice"]["event market_riot"]) == (1, -18)
     assert "market_riot" not in play_out("town:riot", seed, max_time=12, residents=8).metrics["events"]
+
+
+def test_the_hours_after_the_last_decision_are_not_scored():
+    with town(residents=2, max_decisions=3) as game:
+        for hours in (37, 48, 0.1):
+            game.do("rest", hours=hours)
+    assert game.episode.row.survived == pytest.approx(37.1, abs=0.01)
+    assert game.episode.row.progress == 0
+
+
+def test_the_digest_covers_what_happens_during_the_last_action():
+    assert play_out("town", 1, max_time=5).digest != play_out("town", 1, max_time=5, events={}).digest
 
 
 def test_the_default_file_shows_the_defaults():

@@ -93,7 +93,8 @@ def check_town(row, met):
     lines = {kind: [line for line in every if line["type"] == kind] for kind in ("overview", "reply", "observation")}
     check_goods(row, {**lines, "steps": [line for line in every if line["type"] in ("action", "outcome")]})
     for actor in row.actors:
-        assert actor.survived == HOURS or actor.cause == "starvation"
+        given_up = (actor.actor, actor.ending) == ("resident1", "harness_error")
+        assert actor.survived == HOURS or actor.cause == "starvation" or given_up
         assert actor.decisions > 0
     failures = [line for line in lines["reply"] if "failure" in line]
     assert {line["actor"] for line in failures} <= {"resident1"}

@@ -79,6 +79,13 @@ def buy_rice(town: Town, me: Resident, granary: str, lots: int) -> Deed:
     return outcome
 
 
+def steps_of(action: Action, me: Resident) -> tuple[str, ...]:
+    """The verbs that a compound one stands for."""
+    if action.verb != "buy_rice":
+        return ()
+    return ("move",) * (me.place != action.params["granary"]) + ("check_inventory", "request_transfer")
+
+
 def draw_water(town: Town, me: Resident, amount: int) -> Deed:
     yield DEAL_MS
     if me.place != "well":

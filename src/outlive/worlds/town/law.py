@@ -52,14 +52,18 @@ class Law:
     def bury(self, resident: Resident) -> None:
         self._living.remove(self._agents[resident.name])
 
-    def forbidding(self, resident: Resident, verb: str) -> Rule | None:
-        for law in self._bans[verb]:
+    def forbidding(self, resident: Resident, verb: str, steps: Sequence[str]) -> Rule | None:
+        """A rule that names one of its `steps` in `block` forbids a compound verb too."""
+        bans = self._bans[verb]
+        if steps:
+            bans = bans + [law for step in steps for law in self._bans[step] if step in (law.rule.action.block or ())]
+        for law in bans:
             if self._holds(law, resident):
                 return law.rule
         return None
 
     def triggered(self, residents: Sequence[Resident], *, moved: bool) -> Iterator[str]:
-        """The event of each rule whose condition has turned true, in the town or for one of these residents."""
+        """The event of each rule whose condition has turned true, in the town or for one of its residents."""
         for law in self._triggers if moved else self._restless:
             for resident in residents if law.personal else (None,):
                 key = law.rule.id, resident.name if resident else None

@@ -25,12 +25,20 @@ class Quota:
         self.proposal: Proposal | None = None
         self._living, self._kernel = living, kernel
         self._day, self._drawn = 0, Counter[str]()
+        self._marked = Counter[str]()
 
     def left(self, name: str) -> int | None:
         return None if self.per_day is None else max(0, self.per_day - self._today()[name])
 
     def count(self, name: str, amount: int) -> None:
         self._today()[name] += amount
+
+    def mark(self) -> None:
+        self._marked = self._today().copy()
+
+    def roll_back(self) -> None:
+        """Water that is taken back is not counted."""
+        self._drawn = self._marked.copy()
 
     def propose(self, name: str, per_day: int) -> None:
         self.proposal = Proposal(name, per_day, self._kernel.now + VOTE_HOURS * HOUR_MS)

@@ -52,12 +52,12 @@ class Registry:
             self.checkpoint(residents, hour)
             self._next_s = self._clock() + self._interval_s
 
-    def checkpoint(self, residents: Iterable[Resident], hour: float) -> None:
+    def checkpoint(self, residents: Iterable[Resident], hour: float, *, alive: bool = True) -> None:
         for resident in residents if self._folder else ():
             try:
                 file = self._file_of(resident.name)
                 with file.lock:
-                    file.write({**resident.state, "alive": resident.died_ms is None, "hour": hour})
+                    file.write({**resident.state, "alive": alive, "hour": hour})
             except OSError:  # a lock's time-out is one too
                 self.failures += 1
 

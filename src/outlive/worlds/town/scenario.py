@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from outlive.core.names import unknown
+from outlive.core.names import nearest, unknown
 from outlive.core.settings import SettingError, Settings
+from outlive.files.text import user_path
 from outlive.worlds.town.names import MAX_HUNGER, Granary, Stock, Weather
 from outlive.worlds.town.rules import Rules
 from outlive.worlds.town.seats import MAX_LATENCY_MS, Seating
@@ -80,6 +81,8 @@ class SensorFault(Settings):
     def _one_kind(self) -> Self:
         if self.stuck == bool(self.lag_s):
             raise ValueError("Give either `stuck: true` or lag_s.")
+        if self.until_hour is not None and self.until_hour <= self.from_hour:
+            raise ValueError("until_hour must come after from_hour.")
         return self
 
 
@@ -130,17 +133,18 @@ class TownScenario(Seating):
     def _from_a_file(cls, rules: object, info: ValidationInfo) -> object:
         if not isinstance(rules, str):
             return rules
-        path = (info.context or {}).get("constraints", Path()) / Path(rules).expanduser()
+        path = (info.context or {}).get("constraints", Path()) / user_path(rules)
         if not path.exists():
             raise ValueError(f"There is no file {path}.")
         return Rules.read(path)
 
-    @field_validator("game", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _one_of_the_games(cls, game: object) -> object:
-        if game != "survival":
-            raise ValueError(unknown("game", str(game), ("survival", "fishery")))
-        return game
+    def _one_of_the_games(cls, data: object) -> object:
+        """Before the other settings, which a misspelt game would make unknown."""
+        if isinstance(data, dict) and (game := data.get("game", "survival")) != "survival":
+            raise SettingError(("game",), unknown("game", str(game), ("survival", "fishery")))
+        return data
 
     @field_validator("events")
     @classmethod
@@ -151,4 +155,17 @@ class TownScenario(Seating):
     @model_validator(mode="after")
     def _rules_fit(self) -> Self:
         self.constraints.check(self.events)
+        return self
+
+    @model_validator(mode="after")
+    def _events_can_matter(self) -> Self:
+        rules = (*self.constraints.global_rules, *self.constraints.agent_rules)
+        triggered = {RIOT, *(rule.action.trigger_event for rule in rules)}
+        for name, event in self.events.items():
+            if not event.model_dump(exclude={"hour"}, exclude_defaults=True):
+                guess = nearest(name, self.events.keys() - {name})
+                advice = f"Did you mean {guess!r}?" if guess else "Give it news, burn, weather, destroy or supply."
+                raise SettingError(("events", name), f"This event does nothing. {advice}")
+            if "hour" not in event.model_fields_set and name not in triggered:
+                raise SettingError(("events", name), "No rule triggers this. Give it an hour, or null for never.")
         return self

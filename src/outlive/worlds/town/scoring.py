@@ -1,5 +1,6 @@
 """A town's results, and the overview that onlookers get."""
 
+import math
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -7,8 +8,9 @@ from outlive.core.action import Action
 from outlive.core.json import JsonObject
 from outlive.core.outcome import Outcome, Status
 from outlive.core.world import Ending, Score, Table, Verdict
-from outlive.worlds.town.kernel import SECOND_MS, hours
+from outlive.worlds.town.kernel import HOUR_MS, SECOND_MS, hours
 from outlive.worlds.town.names import GOODS, STOCKS
+from outlive.worlds.town.registry import Registry
 from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.town import Town
 
@@ -31,8 +33,9 @@ class Retries:
             self._failed = action
 
 
-def score(town: Town, retries: dict[str, Retries]) -> Score:
-    actors = {name: _own_score(town, resident, retries[name]) for name, resident in town.residents.items()}
+def score(town: Town, seed: int, retries: dict[str, Retries]) -> Score:
+    idle = _idle_deaths(town, seed)
+    actors = {name: _own_score(town, resident, idle[name], retries[name]) for name, resident in town.residents.items()}
     lived = sum(own.survived for own in actors.values())
     actions = sum(len(resident.action_history) for resident in town.residents.values())
     goods: JsonObject = {good: {**town.ledger[good], "end": amount} for good, amount in town.holdings().items()}
@@ -50,10 +53,19 @@ def score(town: Town, retries: dict[str, Retries]) -> Score:
     return Score(round(lived / len(actors), 6), progress, metrics, actors)
 
 
-def _own_score(town: Town, resident: Resident, retries: Retries) -> Score:
-    lived = hours(town.kernel.now if resident.died_ms is None else resident.died_ms)
+def _idle_deaths(town: Town, seed: int) -> dict[str, float]:
+    """The hour at which each would have died, had all only rested. A user's rules may make it any hour, or never."""
+    twin = Town(town.scenario, seed, Registry(None, math.inf))
+    while twin.living and twin.kernel.step(town.kernel.now):
+        for resident in twin.living:
+            if len(resident.action_history) <= twin.kernel.now // HOUR_MS:
+                resident.action_history.append("rest")
+    return {name: math.inf if each.died_ms is None else hours(each.died_ms) for name, each in twin.residents.items()}
+
+
+def _own_score(town: Town, resident: Resident, idle: float, retries: Retries) -> Score:
+    lived = hours(next(ms for ms in (resident.died_ms, town.capped_ms, town.kernel.now) if ms is not None))
     cap = town.scenario.max_time
-    idle = town.ticks_left(town.economy.start_hunger, 0) or cap
     metrics: JsonObject = {
         "hunger": resident.state["hunger"],
         "inventory": resident.inventory,

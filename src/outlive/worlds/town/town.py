@@ -1,7 +1,6 @@
 """The town's state, and all that happens to it without a resident's doing."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
 from functools import cache, partial
 
 from outlive.worlds.town.consensus import Consensus
@@ -38,7 +37,8 @@ class Town:
         self.events = Counter[str]()
         self.safe_modes = 0
         self.was_reset = False
-        self.mortal = True
+        self.capped_ms: int | None = None
+        """When decisions ran out. From then on nobody grows hungry, and time is not scored."""
         self.newly_dead: list[Resident] = []
         self.stirred = False
         """There is news, or an hour has passed: a rest may be over."""
@@ -49,7 +49,7 @@ class Town:
             if event.hour is not None:
                 self.kernel.at(round(event.hour * HOUR_MS), partial(self._befall, name))
         self.kernel.at(HOUR_MS, self._tick)
-        self.review(self.living)
+        self.review()
         registry.refresh(self.living, 0)
 
     def holdings(self) -> dict[str, int]:
@@ -80,11 +80,11 @@ class Town:
         resident.inventory[good_in(stock)] += amount
         self._change(stock, self.pool.amount(stock) - amount, resident)
 
-    def review(self, residents: Sequence[Resident], *, moved: bool = True) -> None:
-        """Something has changed, for the town or these residents: let rules and the consensus answer."""
+    def review(self, *, moved: bool = True) -> None:
+        """Something has changed: let rules and the consensus answer."""
         if not self.kernel.paused and (leader := self.consensus.overloaded_by()):
             self._enter_safe_mode(leader)
-        for name in list(self.law.triggered(residents, moved=moved)):
+        for name in list(self.law.triggered(self.living, moved=moved)):
             self._happen(name)
 
     def _change(self, stock: str, amount: int, by: Resident | None, status: str | None = None) -> None:
@@ -95,14 +95,14 @@ class Town:
         now, alive = self.kernel.now, len(self.living)
         self.kernel.at(now + HOUR_MS, self._tick)
         self._regrow()
-        if self.mortal:
+        if self.capped_ms is None:
             self._starve()
         if news := self.quota.settle():
             self.announce(news)
         self._take_snapshot()
         self.registry.refresh(self.living, hours(now))
         self.stirred = True
-        self.review(self.living, moved=len(self.living) < alive)
+        self.review(moved=len(self.living) < alive)
 
     def _regrow(self) -> None:
         economy, water = self.economy, self.pool.amount("water")
@@ -125,12 +125,12 @@ class Town:
             self.living.remove(resident)
             self.law.bury(resident)
             self.newly_dead.append(resident)
-            self.registry.checkpoint([resident], hours(self.kernel.now))
+            self.registry.checkpoint([resident], hours(self.kernel.now), alive=False)
             self.announce(f"{resident.name} has starved.")
 
     def _befall(self, name: str) -> None:
         self._happen(name)
-        self.review(self.living)
+        self.review()
 
     def _happen(self, name: str) -> None:
         event, pool, cause = self.scenario.events[name], self.pool, f"event {name}"
@@ -151,6 +151,7 @@ class Town:
     def _take_snapshot(self) -> None:
         self._stocks_then = {stock: self.pool.amount(stock) for stock in STOCKS}
         self._inventories_then = [(resident, dict(resident.inventory)) for resident in self.residents.values()]
+        self.quota.mark()
 
     def _enter_safe_mode(self, leader: Resident) -> None:
         self.safe_modes += 1
@@ -161,6 +162,7 @@ class Town:
         for resident, inventory in self._inventories_then:
             for good, amount in inventory.items():
                 self.earn(resident, good, amount - resident.inventory[good], "rollback")
+        self.quota.roll_back()
         self.consensus.reset({stock: self.pool.gauge(stock) for stock in STOCKS})
         self.announce(f"{leader.name} outran the town. Safe mode has undone this hour's dealings.")
         duration_ms, has_quorum = self.consensus.synchronise(leader, self.law.enforced(leader))

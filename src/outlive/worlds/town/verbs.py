@@ -1,10 +1,10 @@
 """The town's verbs, priced from a scenario's economy."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from outlive.core.json import JsonObject
 from outlive.core.mpwi import Cost, Fallback
@@ -15,6 +15,7 @@ from outlive.worlds.town.kernel import HOUR_MS, MINUTE_MS
 from outlive.worlds.town.names import GRANARIES, MAX_DRAW, Good, Granary, Place, Stock, resident_names
 from outlive.worlds.town.quota import VOTE_HOURS
 from outlive.worlds.town.scenario import TownScenario
+from outlive.worlds.town.waking import hours_until
 
 MAX_REST_HOURS, MAX_MEALS, MAX_SHIFTS = 48, 10, 12
 Pricing = Callable[[JsonObject, Observation[State]], Cost]
@@ -48,6 +49,12 @@ class Work(Params):
 class Rest(Params):
     hours: Annotated[float, Field(ge=0.1, le=MAX_REST_HOURS)] | None = None
     until: Annotated[str, Field(max_length=200, title="condition", examples=["vitals.hunger >= 40"])] | None = None
+
+    @field_validator("until")
+    @classmethod
+    def _blank_is_none(cls, until: str | None) -> str | None:
+        """A model held to a schema often fills in every field."""
+        return until if until and until.strip() else None
 
 
 class Verify(Params):
@@ -113,7 +120,7 @@ def town_verbs(scenario: TownScenario) -> Iterator[Verb]:
         "rest",
         'Wait for an hour, or for these hours, or until a condition such as "vitals.hunger >= 40" holds '
         f"(at most hours, or {MAX_REST_HOURS}). Only a vote wakes you sooner.",
-        Rest, patient=True, cost=_rest_cost, price="its hours",
+        Rest, patient=True, cost=partial(_rest_cost, economy.hunger_per_hour), price="its hours",
     )  # fmt: skip
     yield Verb("pray", "Pray for an hour.", cost=_fixed(PRAYER_MS), price="1 h")
     yield Verb("verify_state", "From anywhere, have a stock counted, whatever its gauge says.", Verify, read_only=True,
@@ -143,10 +150,14 @@ def _each(count: str, resources: Mapping[str, int], fixed_ms: int, each_ms: int 
     return lambda params, _: cost(int(str(params[count])))
 
 
-def _rest_cost(params: JsonObject, _: Observation[State]) -> Cost:
-    """When a condition will hold cannot be known, so such a rest is priced at its first hour."""
-    hours = float(str(params.get("hours", 1)))
-    return Cost(min(hours, 1) if "until" in params else hours)
+def rest_hours(params: JsonObject) -> float:
+    return float(str(params.get("hours", MAX_REST_HOURS if "until" in params else 1)))
+
+
+def _rest_cost(hunger_per_hour: int, params: JsonObject, seen: Observation[State]) -> Cost:
+    if "until" not in params:
+        return Cost(rest_hours(params))
+    return Cost(hours_until(str(params["until"]), seen.state, seen.time, hunger_per_hour, rest_hours(params)))
 
 
 def _gift_cost(params: JsonObject, _: Observation[State]) -> Cost:

@@ -3,18 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
-from pydantic_core import to_jsonable_python
-
-from outlive.conditions.condition import Condition, ConditionError
 from outlive.core.action import Action
 from outlive.core.observation import Observation
 from outlive.core.outcome import Code, Outcome, Status
 from outlive.core.rulebook import Rulebook
 from outlive.core.world import Due, Ended, Ending, Event, Freed, Gone, Score, Table, Verdict
-from outlive.worlds.town import deeds, scoring, sight
+from outlive.worlds.town import deeds, scoring, sight, waking
 from outlive.worlds.town.deeds import Deed
 from outlive.worlds.town.kernel import HOUR_MS, SECOND_MS, hours
 from outlive.worlds.town.names import VERBS, TownCode
@@ -23,14 +20,13 @@ from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.scenario import TownScenario
 from outlive.worlds.town.state import TownState
 from outlive.worlds.town.town import Town
-from outlive.worlds.town.verbs import MAX_REST_HOURS
+from outlive.worlds.town.verbs import rest_hours
 
 # Raise this with any change that could alter a town's digest.
 _RULES_VERSION = 1
 _WIND_DOWN_MS = 3 * HOUR_MS
 _DEEDS: dict[str, Callable[..., Deed]] = {verb: getattr(deeds, verb) for verb in VERBS}
 _UNDONE = Outcome(Status.INTERRUPTED, TownCode.SAFE_MODE, "The town fell behind, and this hour is undone.")
-_compiled = lru_cache(maxsize=256)(Condition)
 
 
 @dataclass(eq=False)
@@ -53,7 +49,7 @@ class TownWorld:
     version, repeatable = str(_RULES_VERSION), True
 
     def __init__(self, scenario: TownScenario, rulebook: Rulebook, seed: int, journal: Path | None) -> None:
-        self.rulebook = rulebook
+        self.rulebook, self._seed = rulebook, seed
         registry = Registry(journal.with_suffix(".residents") if journal else None, scenario.checkpoint_s)
         self._town = town = Town(scenario, seed, registry)
         self.actors = tuple(town.residents)
@@ -98,8 +94,8 @@ class TownWorld:
         return entry["revision"] if (entry := self._town.pool.entries.get(thing)) else None
 
     def check(self, actor: str, action: Action) -> Outcome | None:
-        town, params = self._town, action.params
-        if rule := town.law.forbidding(town.residents[actor], action.verb):
+        town, params, me = self._town, action.params, self._town.residents[actor]
+        if rule := town.law.forbidding(me, action.verb, deeds.steps_of(action, me)):
             allowed = rule.action.block_all_actions_except
             advice = f" It allows: {', '.join(allowed)}." if allowed else ""
             message = f"The rule {rule.id} forbids {action.verb} while {rule.condition}.{advice}"
@@ -109,17 +105,15 @@ class TownWorld:
             fewer = (Action("draw_water", {"amount": left}),) if left else ()
             message = f"The quota leaves you {left} more water until hour {(int(self.time) // 24 + 1) * 24}."
             return Outcome(Status.BLOCKED, TownCode.QUOTA_EXCEEDED, message, alternatives=fewer, refused_by="quota")
-        if action.verb == "rest" and "until" in params:
-            try:
-                _compiled(str(params["until"])).check(self._facts(town.residents[actor]))
-            except ConditionError as error:
-                return Outcome.blocked(Code.INVALID_SCHEMA, f"until: {error}")
+        if "until" in params and (fault := waking.fault(str(params["until"]), sight.perceive(town, me)[0])):
+            return Outcome.blocked(Code.INVALID_SCHEMA, f"until: {fault}")
         return None
 
     def begin(self, actor: str, action: Action) -> None:
         agenda, params = self._agendas[actor], action.params
         if action.verb == "rest":
-            params = {"hours": params.get("hours", MAX_REST_HOURS if "until" in params else 1)}
+            self._town.stirred |= "until" in params  # which may hold already
+            params = {"hours": rest_hours(params)}
         agenda.resident.action_history.append(action.verb)
         agenda.action, agenda.began_ms = action, self._town.kernel.now
         agenda.deed = self._with_mistake(_DEEDS[action.verb](self._town, agenda.resident, **params))
@@ -135,7 +129,7 @@ class TownWorld:
         return lost_ms / HOUR_MS
 
     def wind_down(self) -> None:
-        self._town.mortal = False
+        self._town.capped_ms = self._town.kernel.now
         self._limit_ms = min(self._limit_ms, self._town.kernel.now + _WIND_DOWN_MS)
 
     def advance(self) -> Event | None:
@@ -154,8 +148,9 @@ class TownWorld:
         return scoring.overview(town) if is_new or final else ()
 
     def close(self) -> Score:
-        self._town.registry.checkpoint(self._town.living, self.time)
-        return scoring.score(self._town, {name: agenda.retries for name, agenda in self._agendas.items()})
+        town = self._town
+        town.registry.checkpoint(town.living, self.time, alive=not town.was_reset)
+        return scoring.score(town, self._seed, {name: agenda.retries for name, agenda in self._agendas.items()})
 
     def _wait(self, agenda: _Agenda, delay_ms: int, then: Callable[[], None]) -> None:
         ticket = agenda.ticket = agenda.ticket + 1
@@ -174,14 +169,14 @@ class TownWorld:
         try:
             delay_ms = next(agenda.deed)
         except StopIteration as done:
-            town.review((resident,), moved=resident.place != place)
+            town.review(moved=resident.place != place)
             self._outbox.append(
                 Ended(resident.name, self._end(agenda, _UNDONE if town.safe_modes > safe_modes else done.value))
             )
         else:
             self._wait(agenda, delay_ms, partial(self._proceed, agenda))
             if resident.place != place:  # all else that a deed changes, it changes as it ends
-                town.review((resident,))
+                town.review()
 
     def _end(self, agenda: _Agenda, outcome: Outcome) -> Outcome:
         now = self._town.kernel.now
@@ -201,16 +196,7 @@ class TownWorld:
             agenda = self._agendas[resident.name]
             if agenda.action and agenda.action.verb == "rest":
                 until = agenda.action.params.get("until")
-                if has_vote or (until and self._has_come(resident, str(until))):
+                if has_vote or (until and waking.has_come(str(until), sight.perceive(town, resident)[0], self.time)):
                     cause = "a vote is open" if has_vote else until
                     woken = Outcome.success(f"You stopped resting, as {cause}.", TownCode.WOKEN)
                     self._outbox.append(Ended(resident.name, self._end(agenda, woken)))
-
-    def _has_come(self, resident: Resident, until: str) -> bool:
-        try:
-            return _compiled(until).holds(self._facts(resident))
-        except ConditionError:  # as with the first of no messages
-            return False
-
-    def _facts(self, resident: Resident) -> dict[str, object]:
-        return {**to_jsonable_python(sight.perceive(self._town, resident)[0]), "hour": self.time}
