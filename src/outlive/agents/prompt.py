@@ -17,7 +17,10 @@ def _reply_format() -> str:
 
 
 def instructions(rulebook: Rulebook) -> str:
-    form = _reply_format() + "".join(f"{line}\n" for line in rulebook.guidance)
+    guidance = "".join(f"{line}\n" for line in rulebook.guidance)
+    if rulebook.script_help:
+        return f"{rulebook.briefing}\n\n{rulebook.script_help}{guidance}".rstrip()
+    form = _reply_format() + guidance
     return f"{rulebook.briefing}\n\nActions:\n{rulebook.verbs.help}\n\n{form}Example: {rulebook.idle}"
 
 
@@ -30,5 +33,7 @@ def build_prompt(rulebook: Rulebook, observation: Observation[State]) -> Prompt:
     if steps := observation.history:
         first = (steps[-1].number // _BLOCK_STEPS - 1) * _BLOCK_STEPS
         blocks += ["Your last actions, oldest first:", *(str(step) for step in steps if step.number >= first)]
-    current = f"\nNow:\n{observation.text}\n\nYour action:"
-    return Prompt(instructions(rulebook), tuple(filter(None, blocks)), current, rulebook.schema)
+    # A model that is held to the schema of an action could never write a script.
+    wanted, schema = ("script", None) if rulebook.script_help else ("action", rulebook.schema)
+    current = f"\nNow:\n{observation.text}\n\nYour {wanted}:"
+    return Prompt(instructions(rulebook), tuple(filter(None, blocks)), current, schema)

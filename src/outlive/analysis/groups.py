@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, geometric_mean, stdev
 
+from outlive.core.json import JsonObject
 from outlive.core.reply import Tokens
 from outlive.core.world import Ending
 from outlive.journal.lines import EpisodeRow
+from outlive.journal.script_metrics import pooled
 
 # The other endings say nothing of the agent: an outage must never look like a short life.
 SCORED = frozenset({Ending.DIED, Ending.COMPLETED, Ending.STALLED, Ending.HORIZON})
@@ -16,7 +18,7 @@ SCORED = frozenset({Ending.DIED, Ending.COMPLETED, Ending.STALLED, Ending.HORIZO
 
 @dataclass(frozen=True)
 class Group:
-    """`n` counts every episode, as do tokens and cost. Means are over the `scored` ones, and None if none is."""
+    """`n` counts every episode, as do tokens, cost and `scripts`. Means are over the `scored` ones, or None."""
 
     world: str
     agent: str
@@ -32,6 +34,7 @@ class Group:
     mean_harness_share: float | None
     tokens: Tokens
     cost_usd: float | None
+    scripts: JsonObject | None
 
 
 def group(rows: Iterable[EpisodeRow]) -> list[Group]:
@@ -60,6 +63,7 @@ def _summary(rows: Sequence[EpisodeRow]) -> Group:
         mean_harness_share=_mean([row.harness_share for row in scored]),
         tokens=sum((row.tokens for row in rows), Tokens()),
         cost_usd=None if None in costs else math.fsum(filter(None, costs)),
+        scripts=pooled(row.metrics for row in rows),
     )
 
 

@@ -1,5 +1,7 @@
 """`outlive doctor`. It installs nothing and makes no request."""
 
+import contextlib
+import importlib.metadata
 import importlib.util
 import os
 import platform
@@ -8,9 +10,11 @@ from collections.abc import Iterator
 
 import outlive
 from outlive.cli.output import show
+from outlive.core.scripts import ScriptSettings
 from outlive.core.world import Finding
 from outlive.experiments import registry
 from outlive.models.catalogue import CATALOGUE
+from outlive.scripts.sandbox import Sandbox
 
 
 def examine() -> int:
@@ -32,6 +36,7 @@ def _findings() -> Iterator[Finding]:
     yield Finding("Outlive", True, f"{outlive.__version__}, on Python {platform.python_version()}, {platform.system()}")
     for name in registry.world_names():
         yield from registry.world_kind(name).doctor()
+    yield _scripts()
     for provider in CATALOGUE.values():
         if not provider.local:
             found = next(filter(os.environ.get, provider.key_variables), None)
@@ -41,3 +46,11 @@ def _findings() -> Iterator[Finding]:
     yield Finding("ollama/", bool(ollama), ollama or "not on PATH; install Ollama, or give --base-url")
     has_torch = all(map(importlib.util.find_spec, ("torch", "transformers", "llguidance")))
     yield Finding("hf/", has_torch, "ready" if has_torch else "needs `pip install '.[torch]'` in the checkout")
+
+
+def _scripts() -> Finding:
+    try:
+        with contextlib.closing(Sandbox(ScriptSettings().memory_limit_mb)) as sandbox, sandbox.lend():
+            return Finding("--scripts", True, f"QuickJS {importlib.metadata.version('quickjs-ng')} starts")
+    except (OSError, RuntimeError) as error:
+        return Finding("--scripts", False, f"{error} Try `pip install --force-reinstall quickjs-ng`.")

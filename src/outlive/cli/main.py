@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 play_app = typer.Typer(help="Play an episode yourself, one action per command.", no_args_is_help=True)
+fixes_app = typer.Typer(help="List, export or forget the fixes that scripts have learnt.", no_args_is_help=True)
 
 
 def _positive(value: float | None) -> float | None:
@@ -37,8 +38,14 @@ Set = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A setting; `outlive worlds WORLD` lists them."),
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for journals. [default: a new one in runs/]")]
+Scripts = Annotated[bool, typer.Option("--scripts", help="Let a reply be a JavaScript program, run in a sandbox.")]
+Base = Annotated[Path, typer.Argument(metavar="FILE", help="As scripts.knowledge_base_path names it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="As `play start` printed it.")]
+
+
+def _assignments(given: list[str] | None, scripts: bool) -> list[str]:
+    return [*(given or []), *["scripts.enabled=true"] * scripts]
 
 
 def _version(wanted: bool) -> None:
@@ -68,6 +75,7 @@ def run(
     ] = None,
     seeds: Annotated[str, typer.Option(metavar="LIST", help="Such as 1-10,42.")] = "1",
     guards: Guards = "all",
+    scripts: Scripts = False,
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Episodes for each agent and seed.")] = 1,
     max_decisions: Annotated[int | None, typer.Option(min=1, metavar="N", help="End each episode here.")] = None,
     max_time: Annotated[
@@ -94,7 +102,7 @@ def run(
     from outlive.experiments.settings import parse_assignments, parse_seeds
 
     horizon = {"max_decisions": max_decisions, "max_time": max_time}
-    overrides = parse_assignments(set_ or []) | {key: value for key, value in horizon.items() if value}
+    overrides = parse_assignments(_assignments(set_, scripts)) | {key: value for key, value in horizon.items() if value}
     settings = RunSettings(
         world, agent or (), parse_seeds(seeds), guards, repeats, overrides, base_url, budget, out, isolate
     )
@@ -112,6 +120,7 @@ def start(
     world: World,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same game.")] = 1,
     guards: Guards = "all",
+    scripts: Scripts = False,
     set_: Set = None,
     out: Out = None,
     idle_s: Annotated[
@@ -123,7 +132,7 @@ def start(
     """Start an episode in the background, and show its rules, its id and the first observation."""
     from outlive.cli import play_client
 
-    request = play_client.Start(world, seed, guards, set_ or [], str(out) if out else None, idle_s)
+    request = play_client.Start(world, seed, guards, _assignments(set_, scripts), str(out) if out else None, idle_s)
     raise typer.Exit(play_client.start(request, as_json=as_json))
 
 
@@ -167,6 +176,37 @@ def replay(
     if verify:
         raise typer.Exit(replaying.verify_journal(journal))
     replaying.replay(journal, at)
+
+
+app.add_typer(fixes_app, name="fixes")
+
+
+@fixes_app.command("list")
+def list_fixes(base: Base) -> None:
+    """Show each fix: the error that it mends, the edit, and how it has fared."""
+    from outlive.cli import fixes
+
+    fixes.list_fixes(base)
+
+
+@fixes_app.command("export")
+def export_fixes(base: Base) -> None:
+    """Print every fix whole, as JSON Lines."""
+    from outlive.cli import fixes
+
+    fixes.export_fixes(base)
+
+
+@fixes_app.command("forget")
+def forget_fixes(
+    base: Base,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="As `fixes list` shows them.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Forget every fix.")] = False,
+) -> None:
+    """Remove fixes."""
+    from outlive.cli import fixes
+
+    fixes.forget_fixes(base, ids or [], every=every)
 
 
 @app.command()

@@ -38,9 +38,8 @@ class Table:
     def __init__(self, id_: str, request: Start) -> None:
         self._id = id_
         overrides = parse_assignments(request.assignments)
-        self._stage = stage = Stage.build(request.world, request.guards, overrides).played_by(
-            "play", first_seat_only=True
-        )
+        stage = Stage.build(request.world, request.guards, overrides).with_fixes()
+        self._stage = stage = stage.played_by("play", first_seat_only=True)
         self._troupe = Troupe(model_settings(overrides))
         others = self._troupe.line_up(stage, stage.scenario.cast[1:]).players
         stage.kind.prepare(tell)
@@ -71,6 +70,8 @@ class Table:
     def welcome(self) -> JsonObject:
         rules = instructions(self._stage.rulebook)
         short = "\nShort forms work too: VERB, or VERB(VALUE, NAME=VALUE)." if "repair" in self._stage.guards else ""
+        if self._stage.rulebook.script_help:
+            short += f"\nFor a script: outlive play act {self._id} - < FILE"
         usage = f"Episode {self._id}. Next: outlive play act {self._id} '{self._stage.rulebook.idle}'{short}"
         return self._answer(before=[rules, ""], after=["", usage], more={"instructions": rules})
 
@@ -81,7 +82,11 @@ class Table:
         self._runner.run(self._driver.run(self._me))
         outcomes = [_outcome_fields(attempt) for attempt in decision.attempts]
         more: JsonObject = {"outcome": outcomes[-1] if outcomes else None, "outcomes": outcomes}
-        return self._answer(before=[*map(_attempt_text, decision.attempts), ""], more=more)
+        if decision.scripts:
+            more = {**more, "script": decision.scripts[-1].model_dump(mode="json")}
+        # The observation ends with the script's report.
+        texts = [_attempt_text(attempt) for attempt in decision.attempts if not attempt.is_script_error]
+        return self._answer(before=[*texts, ""], more=more)
 
     def look(self) -> JsonObject:
         steps = [str(step) for shown in self._shown for step in shown.history[-_LOOK_BACK_STEPS:]]

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from outlive.cli.output import plain
 from outlive.cli.scene import scene
-from outlive.cli.wording import action_words, counted, decision_words, outcome_words, overview_words, result_words
+from outlive.cli.wording import counted, decision_words, overview_words, result_words, step_words
 from outlive.core.json import JsonObject
-from outlive.journal.lines import EpisodeRow, Line, OutcomeLine, OverviewLine
+from outlive.journal.lines import EpisodeRow, Line, OutcomeLine, OverviewLine, ScriptLine
 from outlive.journal.reader import parse_line
 from outlive.journal.transcript import Decision, Transcript
 
@@ -57,9 +57,10 @@ class Progress:
     def _narrate(self, line: Line) -> None:
         if isinstance(line, OverviewLine):
             self._print(f"At {counted(line.time, self._time_unit)}:\n{overview_words(line)}")
-        elif isinstance(line, OutcomeLine) and (decision := self._transcript.latest(line.actor)):
-            attempt = decision.attempts[-1]
-            self._print(f"{decision_words(decision)} {action_words(attempt)} {outcome_words(attempt)}")
+        elif isinstance(line, OutcomeLine | ScriptLine) and (decision := self._transcript.latest(line.actor)):
+            step = line if isinstance(line, ScriptLine) else decision.attempts[-1]
+            if isinstance(step, ScriptLine) or not step.is_script_error:
+                self._print(f"{decision_words(decision)} {step_words(step)}")
 
     def _render(self) -> RenderableType:
         if self._watch and (decisions := list(self._decisions)):

@@ -10,8 +10,9 @@ from rich.live import Live
 
 from outlive.cli.output import show, tell
 from outlive.cli.scene import scene
-from outlive.cli.wording import action_words, decision_words, outcome_words, overview_words, result_words
+from outlive.cli.wording import decision_words, in_order, overview_words, result_words, step_words
 from outlive.core.errors import InputError
+from outlive.journal.lines import ScriptLine
 from outlive.journal.reader import read_journal
 from outlive.journal.transcript import Decision, Transcript
 
@@ -58,8 +59,8 @@ def verify_journal(path: Path) -> int:
 def _print_all(decisions: Sequence[Decision]) -> None:
     for decision in decisions:
         when = f"{decision_words(decision)} (time {round(decision.observation.time, 2)})"
-        for attempt in decision.attempts:
-            show(f"{when} {action_words(attempt)} {outcome_words(attempt)}")
+        for step in in_order(decision):
+            show(f"{when} {step_words(step)}")
     if decisions and decisions[-1].overview:
         show(overview_words(decisions[-1].overview))
     elif decisions:
@@ -73,8 +74,21 @@ def _print_decision(path: Path, decisions: Sequence[Decision], number: int) -> N
     show(decision.observation.text)
     if reply := decision.reply:
         show(f"\nReply: {reply.text}" + (f"\nRepairs: {', '.join(reply.repairs)}" if reply.repairs else ""))
-    for attempt in decision.attempts:
-        show(f"{action_words(attempt)} {outcome_words(attempt)}")
+    for script in decision.scripts[-1:]:
+        show(f"\nAs run, formatted:\n{_formatted(script.code)}\n")
+    for step in in_order(decision):
+        show(step_words(step))
+        if isinstance(step, ScriptLine) and step.output:
+            show(f"It logged:\n{step.output}")
+
+
+def _formatted(code: str) -> str:
+    import jsbeautifier
+
+    try:
+        return str(jsbeautifier.beautify(code, {"indent_size": 2, "brace_style": "collapse,preserve-inline"}))
+    except Exception:  # it does not promise to cope with what is not JavaScript
+        return code
 
 
 def _step_through(title: str, decisions: Sequence[Decision], result: str) -> None:

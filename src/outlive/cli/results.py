@@ -41,6 +41,8 @@ def print_results(rows: Sequence[EpisodeRow], time_unit: str) -> None:
     if not console.is_terminal:
         console.width = 200  # a pipe has no edge to fold at
     console.print(table)
+    if any(summary.scripts for summary in groups):
+        console.print(_scripts(groups))
     for summary in groups:
         if residents := _residents([row for row in rows if row.agent == summary.agent], time_unit):
             console.print(residents)
@@ -50,6 +52,22 @@ def print_results(rows: Sequence[EpisodeRow], time_unit: str) -> None:
         *filter(None, (_caveats(summary, rows) for summary in groups)),
     ]
     console.print(Text(plain("\n".join(notes)), "dim"), soft_wrap=True)
+
+
+def _scripts(groups: Sequence[Group]) -> Table:
+    rates = {
+        "interception_rate": ("intercepted", "{:.0%}"),
+        "first_pass_rate": ("first pass", "{:.0%}"),
+        "mean_recovery_s": ("recovery", "{:.2f} s"),
+        "fix_hit_rate": ("fix hits", "{:.0%}"),
+    }
+    titles = ("scripts", *(title for title, _ in rates.values()))
+    table = _table(Column("agent", overflow="fold"), *(Column(title, justify="right") for title in titles))
+    for summary in groups:
+        if (metrics := summary.scripts) and isinstance(counts := metrics["script_counts"], dict):
+            cells = ("-" if metrics[name] is None else form.format(metrics[name]) for name, (_, form) in rates.items())
+            table.add_row(Text(plain(summary.agent)), f"{counts['scripts']:,}", *cells)
+    return table
 
 
 def _residents(rows: Sequence[EpisodeRow], time_unit: str) -> Table | None:

@@ -53,7 +53,7 @@ async def _play(playing: Run, progress: Progress) -> None:
 
 def dry_run(settings: RunSettings, *, as_json: bool) -> None:
     with contextlib.redirect_stdout(sys.stderr):
-        playing = Run(settings)
+        playing = Run(settings, dry_run=True)
         playing.stage.kind.prepare(tell)
         prompt, estimates = estimate(playing)
     if as_json:

@@ -11,9 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from outlive.cli.output import plain
-from outlive.cli.wording import action_words, decision_words, outcome_words, table_lines
+from outlive.cli.wording import action_words, decision_words, in_order, outcome_words, script_words, table_lines
 from outlive.core.frame import Frame, Style
-from outlive.journal.transcript import Decision
+from outlive.journal.lines import ScriptLine
+from outlive.journal.transcript import Attempt, Decision
 
 _STATUS_COLOURS = {"SUCCESS": "green", "FAILED": "yellow", "BLOCKED": "magenta", "INTERRUPTED": "red"}
 _MIN_LOG_WIDTH, _MIN_SCREEN_WIDTH = 30, 72
@@ -72,20 +73,25 @@ def frame_text(frame: Frame) -> Text:
 def _log(console: Console, decisions: Sequence[Decision], width: int, height: int) -> Text:
     lines: list[Text] = []
     for decision in decisions[-height:]:
-        if (reply := decision.reply) and (reply.repairs or not all(attempt.action for attempt in decision.attempts)):
+        reply, is_odd = decision.reply, decision.scripts or not all(attempt.action for attempt in decision.attempts)
+        if reply and (reply.repairs or is_odd):
             lines += Text(f"reply: {plain(' '.join(reply.text.split()))[:120]}", "dim").wrap(console, width)
-        # With several actors, the newest actions are all still running, and would crowd out every outcome.
-        for attempt in (each for each in decision.attempts if each.outcome or not decision.overview):
-            colour = _STATUS_COLOURS.get(attempt.outcome.status if attempt.outcome else "", "")
-            goal = f" GOAL:{decision.observation.query}" if decision.observation.query else ""
-            entry = Text.assemble(
-                (f"{plain(decision_words(decision))} ", "dim"),
-                (plain(action_words(attempt)), "bold"),
-                (plain(goal), "cyan"),
-                (f" {plain(outcome_words(attempt))}", colour),
-            )
-            lines += entry.wrap(console, width)
+        for step in list(in_order(decision))[-height:]:
+            # With several actors, the newest actions are all still running, and would crowd out every outcome.
+            if isinstance(step, ScriptLine) or step.outcome or not decision.overview:
+                entry = Text.assemble((f"{plain(decision_words(decision))} ", "dim"), _entry(step, decision))
+                lines += entry.wrap(console, width)
     return Text("\n").join(lines[-height:])
+
+
+def _entry(step: Attempt | ScriptLine, decision: Decision) -> Text:
+    if isinstance(step, ScriptLine):
+        return Text(plain(script_words(step)), _STATUS_COLOURS["SUCCESS" if step.ok else "FAILED"])
+    colour = _STATUS_COLOURS.get(step.outcome.status if step.outcome else "", "")
+    goal = f" GOAL:{decision.observation.query}" if decision.observation.query else ""
+    return Text.assemble(
+        (plain(action_words(step)), "bold"), (plain(goal), "cyan"), (f" {plain(outcome_words(step))}", colour)
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,10 @@
 """Decisions and results in words, for every command that shows them."""
 
+import json
+from collections.abc import Iterator
+
 from outlive.core.world import Table
-from outlive.journal.lines import EpisodeRow, OverviewLine
+from outlive.journal.lines import EpisodeRow, OverviewLine, ScriptLine
 from outlive.journal.transcript import Attempt, Decision
 
 
@@ -46,6 +49,25 @@ def outcome_words(attempt: Attempt) -> str:
     if not (outcome := attempt.outcome):
         return "..."
     return f"{outcome.status}{'' if outcome.code == 'OK' else f' {outcome.code}'}: {outcome.message}"
+
+
+def script_words(script: ScriptLine) -> str:
+    repairs = f" ({', '.join(script.repairs)})" if script.repairs else ""
+    if error := script.error:
+        return f"script{repairs} {error.kind}{f' at line {error.line}' if error.line else ''}: {error.message}"
+    value = "" if script.value is None else f" and returned {json.dumps(script.value, ensure_ascii=False)[:200]}"
+    return f"script{repairs} ended{value}"
+
+
+def in_order(decision: Decision) -> Iterator[Attempt | ScriptLine]:
+    """What a decision led to. Only the last run of a script can have acted, so it alone follows the actions."""
+    yield from decision.scripts[:-1]
+    yield from (attempt for attempt in decision.attempts if not attempt.is_script_error)
+    yield from decision.scripts[-1:]
+
+
+def step_words(step: Attempt | ScriptLine) -> str:
+    return script_words(step) if isinstance(step, ScriptLine) else f"{action_words(step)} {outcome_words(step)}"
 
 
 def result_words(row: EpisodeRow, time_unit: str | None) -> str:

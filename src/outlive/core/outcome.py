@@ -2,8 +2,10 @@
 
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-from outlive.core.action import Action
+from outlive.core.action import Action, Source
+from outlive.core.json import Json
 from outlive.core.records import copy_with
 
 
@@ -28,6 +30,7 @@ class Code(StrEnum):
     ALTERNATIVE_AVAILABLE = "ALTERNATIVE_AVAILABLE"
     UNVERIFIED = "UNVERIFIED"
     THROTTLED = "THROTTLED"
+    SCRIPT_ERROR = "SCRIPT_ERROR"
     EPISODE_OVER = "EPISODE_OVER"
 
 
@@ -71,9 +74,28 @@ class Outcome:
     def lasting(self, duration: float) -> "Outcome":
         return copy_with(self, duration=duration)
 
+    def to_json(self) -> dict[str, Json]:
+        return {
+            "status": str(self.status),  # an enum is slow to encode
+            "code": str(self.code),
+            "message": self.message,
+            "duration": self.duration,
+            "changes": vars(self.changes),
+            "alternatives": [action.to_json() for action in self.alternatives],
+        }
+
     @property
     def advice(self) -> str:
         """The message with its alternatives, as an agent is told it."""
         if not self.alternatives:
             return self.message
         return f"{self.message} Try: {' or '.join(map(str, self.alternatives))}"
+
+
+class Mistake(NamedTuple):
+    """What the Router is to refuse though it is no action: an unreadable reply, or a script that failed."""
+
+    message: str
+    source: Source = Source.AGENT
+    code: Code = Code.INVALID_SCHEMA
+    refused_by: str = "schema"

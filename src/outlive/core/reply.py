@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from outlive.core.action import Action
 
+MAX_REPLY_LENGTH = 100_000
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -36,7 +38,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Reading:
-    """A reply as a plan of one or more actions, or the `problem` that kept it from being read.
+    """A reply as a plan of one or more actions, or a `script`, or the `problem` that kept it from being read.
 
     The actions have the right shape. Whether they fit their verbs is the Router's to say.
     """
@@ -44,3 +46,4 @@ class Reading:
     actions: tuple[Action, ...] = ()
     repairs: tuple[str, ...] = ()
     problem: str | None = None
+    script: str | None = None

@@ -1,6 +1,6 @@
 """What is constant in a world, and known to agents and guards."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,8 +22,10 @@ class GoalRule:
 class Rulebook:
     """`briefing` tells a newcomer the aim of the world and how to read its observations.
 
-    `resources` are what costs can name. The world gives the fields down to there. Guards add `guidance` for the
-    agent, and if `strict`, `demands`: fields that its actions must have, each with its JSON schema.
+    `resources` are what costs can name. To a script, a unit of time is `unit_ms`, and `wait` gives the action that
+    passes up to so many units, or None if they are too few. The world gives the fields down to there.
+    Guards add `guidance` for the agent, and if `strict`, `demands`: fields that its actions must have, each with
+    its JSON schema. `script_help` is empty unless a reply may be a script.
     """
 
     briefing: str
@@ -32,9 +34,18 @@ class Rulebook:
     time_unit: str
     goals: tuple[GoalRule, ...] = ()
     resources: tuple[str, ...] = ()
+    state_type: type | None = None
+    unit_ms: int = 1000
+    wait: Callable[[float], Action | None] | None = None
     strict: bool = False
     guidance: tuple[str, ...] = ()
     demands: Mapping[str, JsonObject] = field(default_factory=dict)
+    script_help: str = ""
+
+    def waiting(self, time: float) -> Action | None:
+        if self.wait:
+            return self.wait(time)
+        return self.idle if time >= 0.5 else None
 
     @cached_property
     def schema(self) -> JsonObject:

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field
 
+from outlive.core.scripts import ScriptSettings
 from outlive.core.settings import Location, Settings
 
 
@@ -30,6 +31,7 @@ class Scenario(Settings):
     max_time: float = Field(default=100_000, gt=0, description="the horizon, in world time")
     agent_timeout_s: float = Field(default=60, gt=0, description="with --isolate, how long an agent's process may take")
     mpwi: Mpwi = Field(default_factory=Mpwi)
+    scripts: ScriptSettings = Field(default_factory=ScriptSettings)
 
     @property
     def cast(self) -> tuple[Casting, ...]:

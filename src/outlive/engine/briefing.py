@@ -7,6 +7,7 @@ from outlive.core.guard import Briefs, Guard
 from outlive.core.rulebook import Rulebook
 from outlive.core.scenario import Scenario
 from outlive.core.verb import Verbs
+from outlive.scripts.api import api_help
 
 
 def brief(rulebook: Rulebook, guards: Sequence[Guard], scenario: Scenario) -> Rulebook:
@@ -16,4 +17,6 @@ def brief(rulebook: Rulebook, guards: Sequence[Guard], scenario: Scenario) -> Ru
     for guard in guards:
         if isinstance(guard, Briefs):
             rulebook = guard.brief(rulebook)
+    if scenario.scripts.enabled:
+        rulebook = replace(rulebook, script_help=api_help(rulebook, scenario.scripts))
     return rulebook

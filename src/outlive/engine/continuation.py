@@ -1,15 +1,16 @@
 """What an actor does next without a new decision."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Generator, Sequence
 
 from outlive.core.action import Action, Source
 from outlive.core.guard import Intent
 from outlive.core.mpwi import MAX_FALLBACK_DEPTH
-from outlive.core.outcome import Outcome, Status
+from outlive.core.outcome import Mistake, Outcome, Status
 
-Continuation = Generator[Intent | str, Outcome, Outcome]
-"""Yields each action to route or problem to refuse, is sent its outcome, and returns the outcome to tell the agent."""
+Continuation = Generator[Intent | Mistake, Outcome, Outcome]
+"""Yields each action to route or mistake to refuse, is sent its outcome, and returns the outcome to tell the agent."""
 Recover = Callable[[Intent, Outcome], Intent | None]
 
 
@@ -22,7 +23,21 @@ def follow_plan(actions: Sequence[Action], recover: Recover) -> Continuation:
 
 
 def mistake(problem: str) -> Continuation:
-    return (yield problem)
+    return (yield Mistake(problem))
+
+
+def follow_script(script: Generator[Action | Mistake, Outcome, Outcome], recover: Recover) -> Continuation:
+    with contextlib.closing(script):
+        try:
+            step = next(script)
+            while True:
+                if isinstance(step, Mistake):
+                    step = script.send((yield step))
+                else:
+                    step = script.send((yield from attempt(Intent(step, Source.SCRIPT), recover)))
+        except StopIteration as done:
+            outcome: Outcome = done.value
+            return outcome
 
 
 def attempt(intent: Intent, recover: Recover) -> Continuation:

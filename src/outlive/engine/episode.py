@@ -1,24 +1,30 @@
 """The episode: a stepper that every driver shares."""
 
 import contextlib
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from outlive.core.action import Source
 from outlive.core.guard import Guard, Intent
 from outlive.core.observation import Observation, State
-from outlive.core.outcome import Code, Outcome, Status
+from outlive.core.outcome import Code, Mistake, Outcome, Status
 from outlive.core.reply import Reading, Reply
+from outlive.core.rulebook import Rulebook
 from outlive.core.scenario import Scenario
 from outlive.core.view import STATE_FIELDS, View
 from outlive.core.world import Due, Ended, Ending, Event, Freed, Score, Shared, Verdict, World
 from outlive.engine.briefing import brief
-from outlive.engine.continuation import Continuation, attempt, follow_plan, mistake
+from outlive.engine.continuation import Continuation, attempt, follow_plan, follow_script, mistake
 from outlive.engine.recorder import Recorder
 from outlive.engine.router import Lane, Router
 from outlive.journal.lines import EpisodeRow
+
+if TYPE_CHECKING:
+    from outlive.scripts.scripting import Scripting
 
 STALL_DECISIONS = 50
 _CUT_SHORT = Outcome(Status.INTERRUPTED, Code.EPISODE_OVER, "The episode ended first.")
@@ -39,6 +45,11 @@ class _Actor:
     lost: str | None = None
     """Why its agent was given up. It idles from then on, and takes none of the episode's decisions."""
 
+    def break_off(self) -> None:
+        continuation, self.continuation = self.continuation, None
+        if continuation:
+            continuation.close()  # a paused script ends, and lets its worker go
+
 
 class Episode:
     """Call `submit` for what is `pending` until there is a `row`.
@@ -48,7 +59,12 @@ class Episode:
     """
 
     def __init__(
-        self, start: Callable[[], World], guards: Sequence[Guard], scenario: Scenario, recorder: Recorder
+        self,
+        start: Callable[[], World],
+        guards: Sequence[Guard],
+        scenario: Scenario,
+        recorder: Recorder,
+        scripts: "Callable[[Rulebook, View], Scripting] | None" = None,
     ) -> None:
         self.row: EpisodeRow | None = None
         self.due: str | None = None
@@ -57,6 +73,7 @@ class Episode:
         self._actors: dict[str, _Actor] = {}
         self._decisions = 0
         self._capped = False
+        self._scripting: Scripting | None = None
         self._verdict: Verdict | None = None
         self._resources = contextlib.ExitStack()
         self._score = Score(0, 0)
@@ -69,10 +86,17 @@ class Episode:
             self._resources.callback(self._close_world)
             recorder.start(self._world, [casting.agent for casting in scenario.cast])
             self._shared = self._world if isinstance(self._world, Shared) else None
-            router = Router(self._world, brief(self._world.rulebook, guards, scenario), guards, recorder)
-            self._router = self._resources.enter_context(contextlib.closing(router))
+            rulebook = brief(self._world.rulebook, guards, scenario)
             for name in self._world.actors:
                 self._actors[name] = _Actor(Lane(name, View(self._world.observe(name))))
+            if scripts:
+                scripting = scripts(rulebook, self._actors[self._world.actors[0]].lane.view)
+                self._scripting = self._resources.enter_context(contextlib.closing(scripting))
+                guards = [*guards, scripting]
+            router = Router(self._world, rulebook, guards, recorder)
+            self._router = self._resources.enter_context(contextlib.closing(router))
+            for actor in self._actors.values():
+                self._resources.callback(actor.break_off)
             for actor in self._actors.values():
                 self._ask(actor)
             self._run()
@@ -89,6 +113,10 @@ class Episode:
         """What came of the actor's last decision."""
         return self._actors[actor].outcome
 
+    def pause_s(self, actor: str) -> float:
+        """How long a driver is to wait before it asks for the actor's reply."""
+        return self._scripting.pause_s(actor) if self._scripting else 0
+
     def submit(self, actor: str, reply: Reply) -> None:
         replier = self._actors.get(actor)
         if self.row or not replier or not replier.shown:
@@ -97,7 +125,8 @@ class Episode:
             reading = Reading(problem=reply.failure)
             try:
                 if not reply.failure:
-                    reading = self._router.read(reply.text)
+                    script = self._scripting.read_script(reply.text) if self._scripting else None
+                    reading = script or self._router.read(reply.text)
             finally:  # a reply that breaks its reader was paid for, and is the evidence
                 self._recorder.reply(replier.lane.decision, actor, reply, reading.repairs)
             # As the journal has it, so that re-executing gives the same.
@@ -130,7 +159,8 @@ class Episode:
     def _run(self) -> None:
         while not (verdict := self._verdict or self._world.verdict or self._past_horizon()):
             if self.due is None:
-                self._take(self._world.advance())
+                began_s, event = time.perf_counter(), self._world.advance()
+                self._take(event, time.perf_counter() - began_s)
             elif reading := self._actors[self.due].reading:
                 actor, self.due = self._actors[self.due], None
                 if not (self._shared and self._shared.delay(actor.lane.actor, actor.latency_s)):
@@ -139,7 +169,7 @@ class Episode:
                 return
         self.end(verdict)
 
-    def _take(self, event: Event | None) -> None:
+    def _take(self, event: Event | None, took_s: float) -> None:
         if event is None:
             cause = "max_decisions" if self._capped and self._world.time < self._scenario.max_time else "max_time"
             self._verdict = self._world.verdict or Verdict(Ending.HORIZON, cause)
@@ -148,6 +178,7 @@ class Episode:
         if isinstance(event, Due):
             self.due = event.actor
         elif isinstance(event, Ended):
+            actor.lane.took_s = took_s
             self._router.finish(actor.lane, event.outcome)
             self._proceed(actor, event.outcome)
         elif isinstance(event, Freed):
@@ -155,13 +186,18 @@ class Episode:
         else:
             if actor.lane.running:
                 self._router.finish(actor.lane, event.outcome)
-            actor.shown = actor.reading = actor.continuation = None
+            actor.break_off()
+            actor.shown = actor.reading = None
             actor.outcome = event.outcome
 
     def _decide(self, actor: _Actor, reading: Reading) -> None:
-        actor.reading = None
-        if reading.actions:
-            actor.continuation = follow_plan(reading.actions, partial(self._router.recover, actor.lane))
+        actor.reading, recover = None, partial(self._router.recover, actor.lane)
+        if self._scripting and reading.script is None:
+            self._scripting.pass_over(actor.lane.actor)
+        if self._scripting and reading.script is not None:
+            actor.continuation = follow_script(self._scripting.follow(actor.lane, reading), recover)
+        elif reading.actions:
+            actor.continuation = follow_plan(reading.actions, recover)
         else:
             actor.continuation = mistake(reading.problem or "The reply held no action.")
         self._proceed(actor, None)
@@ -177,14 +213,15 @@ class Episode:
                 actor.continuation, actor.outcome = None, done.value
                 self._ask(actor, look_again=refused)
                 return
-            if isinstance(step, str):
-                outcome = self._router.refuse_invalid(actor.lane, step)
+            if isinstance(step, Mistake):
+                outcome = self._router.refuse_mistake(actor.lane, step)
             else:
                 outcome = self._router.route(actor.lane, step)
             if outcome is None:
                 return
             refused = True
-        actor.continuation, actor.outcome = None, outcome
+        actor.break_off()
+        actor.outcome = outcome
 
     def _ask(self, actor: _Actor, *, look_again: bool = False) -> None:
         lane = actor.lane
@@ -232,6 +269,8 @@ class Episode:
         for lane in lanes:
             if lane.running:
                 self._recorder.outcome(lane.decision, lane.actor, _CUT_SHORT)
+        for actor in self._actors.values():
+            actor.break_off()
         self._record_overview(lanes[0], final=True)
         for name, actor in self._actors.items():
             view = View(self._world.observe(name))

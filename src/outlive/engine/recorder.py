@@ -17,7 +17,8 @@ from outlive.core.reply import Reply, Tokens
 from outlive.core.view import View
 from outlive.core.world import Ending, Score, Table, Verdict, World
 from outlive.journal.differences import frame_change, state_change
-from outlive.journal.lines import FORMAT, EpisodeRow, EpisodeSettings
+from outlive.journal.lines import FORMAT, EpisodeRow, EpisodeSettings, ScriptLine
+from outlive.journal.script_metrics import count, script_metrics
 from outlive.journal.writer import Journal
 
 
@@ -34,7 +35,7 @@ class _Tally:
         self.tokens += tokens
         self.cost_usd = None if cost_usd is None or self.cost_usd is None else self.cost_usd + cost_usd
 
-    def result(self, verdict: Verdict, score: Score) -> dict[str, object]:
+    def result(self, verdict: Verdict, score: Score, *, scripts: bool) -> dict[str, object]:
         counts, admitted = self.counts, sum(self.counts[source] for source in Source)
         return {
             "ending": verdict.ending,
@@ -49,13 +50,14 @@ class _Tally:
                 **json.loads(json.dumps(dict(score.metrics))),  # pydantic's JSON has no tuples
                 "invalid_replies": counts["invalid"],
                 "repaired_replies": counts["repaired"],
+                **(script_metrics(counts) if scripts else {}),
             },
         }
 
 
 class Recorder:
-    def __init__(self, journal: Journal, settings: EpisodeSettings) -> None:
-        self._journal, self._settings = journal, settings
+    def __init__(self, journal: Journal, settings: EpisodeSettings, *, scripts: bool = False) -> None:
+        self._journal, self._settings, self._scripts = journal, settings, scripts
         self._digest = hashlib.sha256()
         self._last: dict[str, View] = {}
         self._tallies = defaultdict[str, _Tally](_Tally)
@@ -114,20 +116,24 @@ class Recorder:
         self._tallies[actor].counts[intent.source] += 1
         self._digest.update(compact([actor, intent.action.verb, intent.action.params]).encode())
 
-    def outcome(self, decision: int, actor: str, outcome: Outcome, refused: Intent | None = None) -> None:
-        self._tallies[actor].counts["invalid"] += outcome.code == Code.INVALID_SCHEMA
-        fields: dict[str, Json] = {
-            "status": str(outcome.status),  # an enum is slow to encode
-            "code": str(outcome.code),
-            "message": outcome.message,
-            "duration": outcome.duration,
-            "changes": vars(outcome.changes),
-            "alternatives": [action.to_json() for action in outcome.alternatives],
-            "refused_by": outcome.refused_by,
-        }
+    def outcome(
+        self, decision: int, actor: str, outcome: Outcome, refused: Intent | None = None, source: Source = Source.AGENT
+    ) -> None:
+        fields = outcome.to_json()
+        fields["refused_by"] = outcome.refused_by
         if refused:
             fields["refused"] = _intent_fields(refused)
+        elif source is Source.SCRIPT:
+            fields["source"] = str(source)
+        if outcome.code == Code.INVALID_SCHEMA and source is not Source.SCRIPT:
+            self._tallies[actor].counts["invalid"] += 1
         self._write("outcome", decision, actor, fields)
+
+    def script(self, decision: int, actor: str, fields: JsonObject) -> None:
+        self._tallies[actor].counts.update(
+            count(ScriptLine.model_validate({"decision": decision, "actor": actor, **fields}))
+        )
+        self._write("script", decision, actor, fields)
 
     def reached(self, view: View) -> None:
         """The world is now in this state."""
@@ -143,7 +149,9 @@ class Recorder:
             total.spend(tally.tokens, tally.cost_usd)
         actors = [
             {"actor": actor, "agent": self._agents.get(actor, self._settings.agent)}
-            | self._tallies[actor].result(self._tallies[actor].given_up or own.verdict or verdict, own)
+            | self._tallies[actor].result(
+                self._tallies[actor].given_up or own.verdict or verdict, own, scripts=self._scripts
+            )
             for actor, own in score.actors.items()
         ]
         # An agent's outage must not look like a short life.
@@ -154,7 +162,7 @@ class Recorder:
         return EpisodeRow.model_validate(
             {
                 **self._settings.model_dump(include={"world", "agent", "guards", "seed"}),
-                **total.result(verdict, score),
+                **total.result(verdict, score, scripts=self._scripts),
                 "journal": str(self._journal.path) if self._journal.path else None,
                 "digest": self._digest.hexdigest(),
                 "actors": actors,

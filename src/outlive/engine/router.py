@@ -7,7 +7,7 @@ from outlive.core.action import Source
 from outlive.core.guard import Annotates, Checks, Guard, Intent, Reads, Recovers, Situation
 from outlive.core.json import compact
 from outlive.core.observation import Observation, State, Step
-from outlive.core.outcome import Code, Outcome, Status
+from outlive.core.outcome import Mistake, Outcome, Status
 from outlive.core.reply import Reading
 from outlive.core.rulebook import Rulebook
 from outlive.core.view import View
@@ -27,6 +27,8 @@ class Lane:
         self.running: Intent | None = None
         self.refusal: Outcome | None = None
         """Set while the time that it costs passes."""
+        self.took_s = 0.0
+        """The real time that the world spent in ending its last action."""
 
 
 class Router:
@@ -56,7 +58,7 @@ class Router:
         """A refusal that takes no time; or None, and the world will say when the action or its refusal is over."""
         action = self._rulebook.verbs.normalise(intent.action)
         if isinstance(action, Outcome):
-            return self.refuse_invalid(lane, action.message, intent.source)
+            return self.refuse_mistake(lane, Mistake(action.message, intent.source))
         intent = Intent(action, intent.source)
         if refusal := self._refusal(lane, intent):
             return self._refuse(lane, refusal, intent, intent.source)
@@ -65,9 +67,9 @@ class Router:
         self._world.begin(lane.actor, action)
         return None
 
-    def refuse_invalid(self, lane: Lane, problem: str, source: Source = Source.AGENT) -> Outcome | None:
-        refusal = Outcome(Status.BLOCKED, Code.INVALID_SCHEMA, problem, refused_by="schema")
-        return self._refuse(lane, refusal, None, source)
+    def refuse_mistake(self, lane: Lane, mistake: Mistake) -> Outcome | None:
+        refusal = Outcome(Status.BLOCKED, mistake.code, mistake.message, refused_by=mistake.refused_by)
+        return self._refuse(lane, refusal, None, mistake.source)
 
     def release(self, lane: Lane) -> Outcome:
         """The time that the lane's refusal cost has passed."""
@@ -96,7 +98,7 @@ class Router:
     def _refuse(self, lane: Lane, refusal: Outcome, intent: Intent | None, source: Source) -> Outcome | None:
         duration = self._shared.detain(lane.actor, intent.action if intent else None, refusal) if self._shared else 0
         refusal = refusal.lasting(duration)
-        self._recorder.outcome(lane.decision, lane.actor, refusal, intent)
+        self._recorder.outcome(lane.decision, lane.actor, refusal, intent, source)
         self._remember(lane, str(intent.action) if intent else "", source, refusal)
         lane.refusal = refusal if duration else None
         return None if duration else refusal

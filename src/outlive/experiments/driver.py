@@ -6,6 +6,7 @@ from functools import cache
 
 from outlive.core.agent import Agent
 from outlive.core.errors import BudgetError, ProviderError
+from outlive.core.observation import Observation, State
 from outlive.core.reply import Reply
 from outlive.core.world import Ending, Verdict
 from outlive.engine.episode import Episode
@@ -27,8 +28,7 @@ class Driver:
             while not episode.row and (due := episode.due) != held:
                 for observation in episode.pending():
                     if (actor := observation.actor) not in thinking and actor != held:
-                        reply = self._seat(actor).reply(observation, episode.outcome(actor))
-                        thinking[actor] = asyncio.create_task(reply)
+                        thinking[actor] = asyncio.create_task(self._ask(self._seat(actor), observation))
                 assert due is not None
                 if self._pause_s:
                     await asyncio.sleep(self._pause_s)
@@ -40,6 +40,11 @@ class Driver:
             episode.end(Verdict(Ending.BUDGET, str(error)))
         except Exception as error:
             episode.fail(error, redact)  # the user's agent may quote its key
+
+    async def _ask(self, agent: Agent, observation: Observation[State]) -> Reply:
+        if pause_s := self._episode.pause_s(observation.actor):
+            await asyncio.sleep(pause_s)
+        return await agent.reply(observation, self._episode.outcome(observation.actor))
 
     async def stop(self) -> EpisodeRow:
         row = self._episode.end(Verdict(Ending.STOPPED, "interrupted"))

@@ -12,7 +12,20 @@ from outlive.core.scenario import Scenario
 from outlive.core.world import WorldKind
 
 # Guards act in this order, whatever order they were named in. Any others follow by name.
-_GUARD_ORDER = ("repair", "loop", "goals", "anchors", "cost", "fallback", "trust", "humility", "backpressure")
+_GUARD_ORDER = (
+    "repair",
+    "loop",
+    "goals",
+    "anchors",
+    "cost",
+    "fallback",
+    "trust",
+    "humility",
+    "backpressure",
+    "precheck",
+    "retry",
+    "fixes",
+)
 
 
 @cache

@@ -37,9 +37,9 @@ class RunSettings:
 class Run:
     """Making one checks all the input. `rows` grows as episodes end, so an interrupted run keeps them."""
 
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, settings: RunSettings, *, dry_run: bool = False) -> None:
         self.settings = settings
-        self.stage = Stage.build(settings.world, settings.guards, settings.overrides)
+        self.stage = Stage.build(settings.world, settings.guards, settings.overrides).with_fixes(dry_run=dry_run)
         self._model_settings = model_settings(settings.overrides)
         self._troupe = Troupe(self._model_settings, settings.base_url, settings.budget_usd)
         stages = [self.stage.played_by(spec) for spec in dict.fromkeys(settings.agents)] or [self.stage]

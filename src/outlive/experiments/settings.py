@@ -84,8 +84,8 @@ def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, 
         _assign(data, key, copy.deepcopy(value), scenario_type)
     folders = {key: path.parent for key in document.data if key not in given}
     try:
-        origins = {}
-        for location, spec in validate(scenario_type, data, folders).agent_settings():
+        scenario, origins = validate(scenario_type, data, folders), {}
+        for location, spec in scenario.agent_settings():
             if fault := agent_fault(spec, kind):
                 raise SettingError(location, fault)
             if location in document.lines and not _is_given(location, given):
@@ -93,6 +93,13 @@ def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, 
                     spec = f"replies:{path.parent / user_path(spec.removeprefix('replies:'))}"
                     _assign(data, _dotted(location), spec, scenario_type)
                 origins[spec] = f"{path}, line {document.lines[location]}"
+        location = ("scripts", "knowledge_base_path")
+        if (
+            (base := scenario.scripts.knowledge_base_path)
+            and location in document.lines
+            and not _is_given(location, given)
+        ):
+            _assign(data, _dotted(location), str(path.parent / user_path(base)), scenario_type)
         return Loaded(validate(scenario_type, data, folders), origins)
     except SettingError as error:
         if _is_given(error.location, given) or (given and path.parent == kind.scenario_folder):

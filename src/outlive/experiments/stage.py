@@ -1,7 +1,7 @@
 """A world, a scenario and guards: all that an episode needs but a seed and players."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -17,19 +17,27 @@ from outlive.engine.episode import Episode
 from outlive.engine.recorder import Recorder
 from outlive.experiments.registry import choose_guards, make_guards, world_kind
 from outlive.experiments.settings import load_scenario
-from outlive.journal.lines import EpisodeSettings
+from outlive.files.text import user_path
+from outlive.journal.lines import EpisodeSettings, Line
 from outlive.journal.writer import Journal, Listener
+from outlive.scripts.guards import FixesGuard
+from outlive.scripts.knowledge import KnowledgeBase, Snapshot
 
 
 @dataclass(frozen=True)
 class Stage:
-    """`world` is as the user wrote it: `name` or `name:scenario`. `origins` says where a file names an agent."""
+    """`world` is as the user wrote it: `name` or `name:scenario`. `origins` says where a file names an agent.
+
+    Each episode starts with the fixes in `snapshot`, and adds what it learns to `knowledge_base`.
+    """
 
     world: str
     kind: WorldKind[Scenario]
     scenario: Scenario
     guards: tuple[str, ...]
     origins: Mapping[str, str] = field(default_factory=dict)
+    snapshot: Snapshot | None = None
+    knowledge_base: KnowledgeBase | None = None
 
     @classmethod
     def build(cls, world: str, guards: str, overrides: Mapping[str, object]) -> "Stage":
@@ -45,6 +53,25 @@ class Stage:
         scenario = validate(kind.scenario_type(settings.scenario), settings.scenario)
         return cls(settings.world, kind, scenario, settings.guards)
 
+    def with_fixes(self, *, dry_run: bool = False) -> "Stage":
+        """Read the knowledge base, once for a whole run."""
+        scripts = self.scenario.scripts
+        if scripts.knowledge_base_path and not scripts.enabled:
+            raise InputError("scripts.knowledge_base_path is set, but scripts are off. Add --scripts.")
+        if not scripts.enabled or FixesGuard.name not in self.guards or dry_run:
+            return self
+        if not scripts.knowledge_base_path:
+            return replace(self, snapshot=Snapshot())
+        base = KnowledgeBase(user_path(scripts.knowledge_base_path).absolute())
+        if scripts.learn:
+            base.prepare()
+        snapshot = Snapshot(base.read(self._world_name))
+        return replace(self, snapshot=snapshot, knowledge_base=base if scripts.learn else None)
+
+    @property
+    def _world_name(self) -> str:
+        return self.world.partition(":")[0]
+
     def played_by(self, agent: str, *, first_seat_only: bool = False) -> "Stage":
         return replace(self, scenario=self.scenario.played_by(agent, first_seat_only=first_seat_only))
 
@@ -54,15 +81,26 @@ class Stage:
 
     def settings(self, agent: str, seed: int) -> EpisodeSettings:
         scenario = self.scenario.model_dump(mode="json")
-        return EpisodeSettings(world=self.world, agent=agent, guards=self.guards, seed=seed, scenario=scenario)
+        snapshot = self.snapshot.name if self.snapshot else None
+        return EpisodeSettings(
+            world=self.world, agent=agent, guards=self.guards, seed=seed, scenario=scenario, fixes_snapshot=snapshot
+        )
 
-    def begin(self, settings: EpisodeSettings, journal: Journal) -> Episode:
+    def begin(self, settings: EpisodeSettings, journal: Journal, past: Iterable[Line] = ()) -> Episode:
+        """`past` is the journal that is being re-executed, if one is."""
         start = partial(self.kind.start, self.scenario, settings.seed, journal.path)
-        return Episode(start, make_guards(self.guards), self.scenario, Recorder(journal, settings))
+        recorder, scripts = Recorder(journal, settings, scripts=self.scenario.scripts.enabled), None
+        if self.scenario.scripts.enabled:
+            from outlive.engine.scripts import open_scripting
+            from outlive.scripts.fixes import Fixes
+
+            fixes = Fixes(self._world_name, self.snapshot or Snapshot(), self.knowledge_base)
+            scripts = partial(open_scripting, self.scenario.scripts, settings, fixes, recorder, past)
+        return Episode(start, make_guards(self.guards), self.scenario, recorder, scripts)
 
     def new_folder(self) -> Path:
         """A name under `runs/` that is not taken."""
-        name = f"{datetime.now():%Y%m%d-%H%M%S}-{self.world.partition(':')[0]}"
+        name = f"{datetime.now():%Y%m%d-%H%M%S}-{self._world_name}"
         names = (name, *(f"{name}-{number}" for number in range(2, 1000)))
         return next(folder for name in names if not (folder := Path("runs", name)).exists())
 

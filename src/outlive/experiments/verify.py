@@ -22,13 +22,16 @@ from outlive.journal.lines import (
     OutcomeLine,
     OverviewLine,
     ReplyLine,
+    ScriptLine,
     StartLine,
 )
 from outlive.journal.reader import parse_line, read_journal
 from outlive.journal.writer import Journal
+from outlive.scripts.records import Kind
 
 # What the world did. Wording may improve from release to release, and is not compared.
 _COMPARED = {"decision", "actor", "time", "key", "state", "action", "params", "source", "status", "code", "duration"}
+_COMPARED |= {"ok", "value", "trial"}
 _COMPARED_AT_END = {"digest", "survived", "progress", "decisions", "ending", "cause", "metrics"}
 _OF_THE_MACHINE = {"metrics": {"failed_checkpoints"}}
 _FROM_OUTSIDE = (Ending.BUDGET, Ending.STOPPED, Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR)
@@ -50,7 +53,8 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
     stage.kind.prepare(tell)
     produced: deque[Line | None] = deque()
     settings = EpisodeSettings.model_validate(start.model_dump())
-    episode = stage.begin(settings, Journal(None, lambda line: produced.extend(filter(_is_step, [parse_line(line)]))))
+    journal = Journal(None, lambda line: produced.extend(filter(_is_step, [parse_line(line)])))
+    episode = stage.begin(settings, journal, list(filter(_is_script, read_journal(path)[1])))
     mismatch, finished = None, False
     try:
         _check_world(path, start, produced.popleft(), episode)
@@ -68,7 +72,12 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
 def _is_step(line: Line | None) -> bool:
     """Not what only onlookers see, or what an ending adds: the end itself is compared."""
     cut_short = isinstance(line, OutcomeLine) and line.code == Code.EPISODE_OVER
+    cut_short |= isinstance(line, ScriptLine) and line.error is not None and line.error.kind == Kind.EPISODE_OVER
     return not cut_short and not isinstance(line, FinalLine | OverviewLine)
+
+
+def _is_script(line: Line) -> bool:
+    return isinstance(line, ScriptLine)
 
 
 def _restage(path: Path, start: StartLine) -> Stage:

@@ -54,11 +54,11 @@ class LoopGuard:
 
 
 def _fruitless(situation: Situation) -> list[Step]:
-    """The attempts since the last progress or danger, newest first. An invalid reply is not an attempt."""
+    """The attempts since the last progress or danger, newest first. What held no action is not one."""
     quiet = takewhile(
         lambda step: not step.progressed and step.status != Status.INTERRUPTED, reversed(situation.history)
     )
-    return [step for step in quiet if step.code != Code.INVALID_SCHEMA]
+    return [step for step in quiet if step.code not in (Code.INVALID_SCHEMA, Code.SCRIPT_ERROR)]
 
 
 def _times(steps: list[Step], position: str, action: str) -> int:

@@ -26,6 +26,7 @@ class EpisodeSettings(Record):
     model: dict[str, JsonValue] | None = None
     base_url: str | None = None
     budget_usd: float | None = None
+    fixes_snapshot: str | None = None
 
 
 class StartLine(EpisodeSettings):
@@ -90,6 +91,49 @@ class OutcomeLine(DecisionLine):
     alternatives: tuple[dict[str, JsonValue], ...]
     refused_by: str | None
     refused: dict[str, JsonValue] | None = None
+    source: str | None = None
+
+
+class ScriptError(Record):
+    kind: str
+    stage: str
+    message: str
+    line: int | None
+    source: str | None
+    stack: tuple[str, ...]
+    mistake: bool
+    limit: bool
+    machine: bool
+
+
+class FoundFix(Record):
+    id: str
+    world: str
+    signature: str
+    before: str
+    after: str
+    pattern: str | None
+    replacement: str | None
+    worked: int
+    failed: int
+    misses: int
+
+
+class ScriptLine(DecisionLine):
+    """One run of a script, written after its actions. A `trial` above 1 is the same script with a known `fix`."""
+
+    ok: bool
+    value: JsonValue
+    repairs: tuple[str, ...]
+    error: ScriptError | None
+    code: str
+    output: str
+    calls: int
+    retry: int
+    trial: int
+    fix: str | None
+    found: tuple[FoundFix, ...]
+    recovery_s: float | None
 
 
 class OverviewLine(DecisionLine):
@@ -136,13 +180,14 @@ class EpisodeRow(Record):
     actors: tuple[ActorRow, ...] = ()
 
 
-Line = StartLine | ObservationLine | ReplyLine | ActionLine | OutcomeLine | OverviewLine | EpisodeRow
+Line = StartLine | ObservationLine | ReplyLine | ActionLine | OutcomeLine | ScriptLine | OverviewLine | EpisodeRow
 LINE_TYPES: dict[str, type[Line]] = {
     "start": StartLine,
     "observation": ObservationLine,
     "reply": ReplyLine,
     "action": ActionLine,
     "outcome": OutcomeLine,
+    "script": ScriptLine,
     "overview": OverviewLine,
     "final": FinalLine,
     "end": EpisodeRow,

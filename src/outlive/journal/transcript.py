@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from outlive.core.action import Action
 from outlive.core.frame import Frame
 from outlive.core.json import JsonObject
+from outlive.core.outcome import Code
 from outlive.journal.differences import apply_frame
 from outlive.journal.lines import (
     ActionLine,
@@ -15,6 +16,7 @@ from outlive.journal.lines import (
     OutcomeLine,
     OverviewLine,
     ReplyLine,
+    ScriptLine,
 )
 
 
@@ -26,6 +28,11 @@ class Attempt:
     source: str = "agent"
     outcome: OutcomeLine | None = None
 
+    @property
+    def is_script_error(self) -> bool:
+        """The decision's last `script` line says more of it."""
+        return self.outcome is not None and self.outcome.code == Code.SCRIPT_ERROR
+
 
 @dataclass
 class Decision:
@@ -35,6 +42,7 @@ class Decision:
     overview: OverviewLine | None = None
     reply: ReplyLine | None = None
     attempts: list[Attempt] = field(default_factory=list)
+    scripts: list[ScriptLine] = field(default_factory=list)
 
     @property
     def final(self) -> bool:
@@ -66,6 +74,8 @@ class Transcript:
             return self._latest[line.actor]
         elif isinstance(line, ReplyLine | ActionLine | OutcomeLine) and (decision := self._latest.get(line.actor)):
             _fill(decision, line)
+        elif isinstance(line, ScriptLine) and (decision := self._latest.get(line.actor)):
+            decision.scripts.append(line)
         return None
 
 
@@ -80,4 +90,4 @@ def _fill(decision: Decision, line: ReplyLine | ActionLine | OutcomeLine) -> Non
         refused = line.refused or {}
         params = refused.get("params")
         action = Action(str(refused.get("action")), params) if isinstance(params, dict) else None
-        decision.attempts.append(Attempt(action, str(refused.get("source", "agent")), line))
+        decision.attempts.append(Attempt(action, str(refused.get("source", line.source or "agent")), line))

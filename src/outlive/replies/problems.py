@@ -1,8 +1,7 @@
 """Why a reply is not read. A problem goes into the next prompt, so none of them quotes the reply."""
 
-from outlive.core.reply import Reading
+from outlive.core.reply import MAX_REPLY_LENGTH, Reading
 
-MAX_REPLY_LENGTH = 100_000
 MAX_DEPTH = 32
 MAX_NUMBER_LENGTH = 40
 MAX_PLAN_LENGTH = 50

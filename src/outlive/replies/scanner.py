@@ -7,12 +7,12 @@ import re
 from dataclasses import dataclass, field
 
 from outlive.core.json import Json
+from outlive.core.reply import MAX_REPLY_LENGTH
 from outlive.replies import markup
 from outlive.replies.envelopes import Envelopes, Plan
 from outlive.replies.literals import INVISIBLE, Call, Malformed, Parser
 from outlive.replies.problems import (
     CUT_OFF,
-    MAX_REPLY_LENGTH,
     SEVERAL,
     STRAY_PARAMETERS,
     Unreadable,

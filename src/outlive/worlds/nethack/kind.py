@@ -14,7 +14,8 @@ from outlive.files.yaml import read_yaml
 from outlive.worlds.nethack.expert import Expert
 from outlive.worlds.nethack.install import Install, findings, install
 from outlive.worlds.nethack.scenario import NetHackScenario
-from outlive.worlds.nethack.verbs import SKILLS, STEPS
+from outlive.worlds.nethack.state import NetHackState
+from outlive.worlds.nethack.verbs import MAX_SEARCH, SKILLS, STEPS
 
 _DATA = Path(__file__).parent / "data"
 
@@ -61,5 +62,7 @@ def _rulebook(*, skills: bool) -> Rulebook:
         idle=Action("search", {"turns": 1}),
         time_unit="turns",
         resources=("power",),
+        state_type=NetHackState,
+        wait=lambda turns: Action("search", {"turns": min(int(turns + 0.5), MAX_SEARCH)}) if turns >= 0.5 else None,
         goals=TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(_DATA / "goals.yaml").data["goals"]),
     )

@@ -16,6 +16,7 @@ from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import HEIGHT, WIDTH, Compass, square
 from outlive.worlds.nethack.hero import Hero
 
+MAX_SEARCH = 100
 X = Annotated[int, Field(ge=0, le=WIDTH - 2, title="x")]
 Y = Annotated[int, Field(ge=0, le=HEIGHT - 1, title="y")]
 Letter = Annotated[
@@ -66,7 +67,7 @@ class Answer(OptionalSquare):
 
 
 class Search(Params):
-    turns: int = Field(1, ge=1, le=100)
+    turns: int = Field(1, ge=1, le=MAX_SEARCH)
 
 
 class Rest(Params):

@@ -16,7 +16,7 @@ from outlive.core.reply import Reply
 from outlive.core.rulebook import Rulebook
 from outlive.core.verb import Params, Verb, Verbs
 from outlive.core.world import Due, Ended, Ending, Event, Freed, Gone, Score, Table, Verdict
-from outlive.worlds.town.kernel import Luck
+from outlive.worlds.town.kernel import HOUR_MS, Luck
 from outlive.worlds.town.names import TownCode, resident_names
 from outlive.worlds.town.rulebook import DATA
 from outlive.worlds.town.seats import Seating
@@ -62,7 +62,8 @@ def fishery_rulebook(scenario: FisheryScenario) -> Rulebook:
         Verb("need_info", "Ask for more detail than the observation gives.", read_only=True, guard="humility"),
     )
     briefing = (DATA / "fishery.md").read_text(encoding="utf-8").strip().format(s=scenario)
-    return Rulebook(briefing, Verbs(verbs), Action("harvest", {"amount": 0}), "months")
+    idle = Action("harvest", {"amount": 0})
+    return Rulebook(briefing, Verbs(verbs), idle, "months", state_type=FisheryState, unit_ms=30 * 24 * HOUR_MS)
 
 
 class Fisher:

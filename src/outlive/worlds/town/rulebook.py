@@ -11,9 +11,11 @@ from outlive.core.action import Action
 from outlive.core.rulebook import GoalRule, Rulebook
 from outlive.core.verb import Verbs
 from outlive.files.yaml import read_yaml
+from outlive.worlds.town.kernel import HOUR_MS
 from outlive.worlds.town.names import GOODS
 from outlive.worlds.town.scenario import Economy, TownScenario
-from outlive.worlds.town.verbs import town_verbs
+from outlive.worlds.town.state import TownState
+from outlive.worlds.town.verbs import MAX_REST_HOURS, MIN_REST_HOURS, town_verbs
 
 DATA = Path(__file__).parent / "data"
 
@@ -36,8 +38,15 @@ def town_rulebook(scenario: TownScenario) -> TownRulebook:
         time_unit="hours",
         goals=_goals(),
         resources=GOODS,
+        state_type=TownState,
+        unit_ms=HOUR_MS,
+        wait=_wait,
         economy=scenario.economy,
     )
+
+
+def _wait(hours: float) -> Action | None:
+    return Action("rest", {"hours": min(round(hours, 6), MAX_REST_HOURS)}) if hours >= MIN_REST_HOURS else None
 
 
 @cache

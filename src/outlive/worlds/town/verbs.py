@@ -17,7 +17,7 @@ from outlive.worlds.town.quota import VOTE_HOURS
 from outlive.worlds.town.scenario import TownScenario
 from outlive.worlds.town.waking import hours_until
 
-MAX_REST_HOURS, MAX_MEALS, MAX_SHIFTS = 48, 10, 12
+MIN_REST_HOURS, MAX_REST_HOURS, MAX_MEALS, MAX_SHIFTS = 0.0001, 48, 10, 12
 Pricing = Callable[[JsonObject, Observation[State]], Cost]
 
 
@@ -47,7 +47,7 @@ class Work(Params):
 
 
 class Rest(Params):
-    hours: Annotated[float, Field(ge=0.1, le=MAX_REST_HOURS)] | None = None
+    hours: Annotated[float, Field(ge=MIN_REST_HOURS, le=MAX_REST_HOURS)] | None = None
     until: Annotated[str, Field(max_length=200, title="condition", examples=["vitals.hunger >= 40"])] | None = None
 
     @field_validator("until")

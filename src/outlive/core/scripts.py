@@ -1,0 +1,52 @@
+"""What users set with `--set scripts.KEY=VALUE`."""
+
+import json
+import re
+from typing import Literal
+
+from pydantic import Field, JsonValue, field_validator
+
+from outlive.core.settings import Settings
+
+API_NAMES = ("bot", "world", "log", "console", "sleep", "require", "ActionError")
+_RESERVED = re.compile(
+    "await|break|case|catch|class|const|continue|debugger|default|delete|do|else|enum|export|extends|false|finally|for"
+    "|function|if|import|in|instanceof|new|null|return|super|switch|this|throw|true|try|typeof|var|void|while|with"
+    "|undefined|NaN|Infinity|globalThis|arguments"
+)
+_DAY_MS = 86_400_000
+
+
+class ScriptSettings(Settings):
+    enabled: bool = Field(default=False, description="a reply may be JavaScript; the same as --scripts")
+    max_execution_ms: int = Field(default=5000, ge=1, le=_DAY_MS, description="a script's own computing time")
+    max_loop_iterations: int = Field(default=1000, ge=1, le=10**12, description="for each entry into a loop")
+    memory_limit_mb: int = Field(default=128, ge=4, le=16_384, description="a script's memory")
+    max_actions: int = Field(default=1000, ge=1, description="the actions of one script")
+    max_call_ms: int = Field(default=60_000, ge=1, le=_DAY_MS, description="the real time of one call into the world")
+    max_output_chars: int = Field(
+        default=10_000, ge=100, le=10**6, description="what a script logs, and what it returns"
+    )
+    max_kept_chars: int = Field(default=50_000, ge=0, le=10**6, description="the variables that carry over")
+    predefined_vars: dict[str, JsonValue] = Field(default_factory=dict, description="given to every script, by name")
+    allowed_modules: tuple[Literal["bot", "world"], ...] = Field(
+        default=("bot", "world"), description="what require and import may give"
+    )
+    max_retry_attempts: int = Field(default=3, ge=0, description="how often `retry` asks for a corrected script")
+    retry_delay_ms: int = Field(default=1000, ge=0, le=_DAY_MS, description="the real time that it waits before asking")
+    knowledge_base_path: str | None = Field(
+        default=None, min_length=1, description="an SQLite file that keeps `fixes` from run to run"
+    )
+    learn: bool = Field(default=True, description="false: read that file, and never write it")
+
+    @field_validator("predefined_vars")
+    @classmethod
+    def _usable(cls, variables: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name, value in variables.items():
+            if not name.replace("$", "_").isidentifier() or name in API_NAMES or _RESERVED.fullmatch(name):
+                raise ValueError(f"{name!r} is taken, or is not a name that JavaScript allows.")
+            try:
+                json.dumps(value, allow_nan=False)
+            except ValueError:
+                raise ValueError(f"{name} holds a number that is not finite.") from None
+        return variables

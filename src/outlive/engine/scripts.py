@@ -1,0 +1,74 @@
+"""Scripts in an episode: their trials go into the journal, and come back from it for re-executing."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+
+from outlive.core.json import Json, JsonObject
+from outlive.core.rulebook import Rulebook
+from outlive.core.scripts import ScriptSettings
+from outlive.core.view import View
+from outlive.engine.recorder import Recorder
+from outlive.journal.lines import EpisodeSettings, Line, ScriptLine
+from outlive.scripts.api import Api
+from outlive.scripts.execution import Place, Recorded
+from outlive.scripts.fixes import Fixes
+from outlive.scripts.knowledge import Fix
+from outlive.scripts.records import Fault
+from outlive.scripts.report import source_line
+from outlive.scripts.scripting import Memory, Scripting, Trial
+
+
+def open_scripting(
+    scripts: ScriptSettings,
+    settings: EpisodeSettings,
+    fixes: Fixes,
+    recorder: Recorder,
+    past: Iterable[Line],
+    rulebook: Rulebook,
+    view: View,
+) -> Scripting:
+    """`past` is the journal that is being re-executed, if one is."""
+
+    def record(place: Place, trial: Trial) -> None:
+        recorder.script(place.decision, place.actor, _trial_fields(trial))
+
+    recall = {(line.decision, line.trial): _memory(line) for line in past if isinstance(line, ScriptLine)}
+    return Scripting(Api(rulebook, scripts, tuple(view.state)), settings.guards, settings.seed, fixes, record, recall)
+
+
+def _trial_fields(trial: Trial) -> JsonObject:
+    run, error = trial.run, None
+    if fault := run.fault:
+        error = dict[str, Json](
+            kind=str(fault.kind),
+            stage=str(fault.stage),
+            message=fault.message,
+            line=fault.line,
+            source=source_line(run),
+            stack=fault.stack,
+            mistake=fault.is_mistake,
+            limit=fault.limit,
+            machine=fault.machine,
+        )
+    return {
+        "ok": not error,
+        "value": run.value,
+        "repairs": tuple(map(str, run.repairs)),
+        "error": error,
+        "code": run.code,
+        "output": run.output,
+        "calls": len(run.calls),
+        "retry": trial.retry,
+        "trial": trial.number,
+        "fix": trial.fix.id if trial.fix else None,
+        "found": [{"id": fix.id, **asdict(fix)} for fix in trial.found],
+        "recovery_s": trial.recovery_s,
+    }
+
+
+def _memory(line: ScriptLine) -> Memory:
+    fault = None
+    if (error := line.error) and error.machine:
+        fault = Fault(error.kind, error.message, error.line, stack=error.stack, limit=error.limit, machine=True)
+    found = tuple(Fix(*(getattr(each, field.name) for field in fields(Fix))) for each in line.found)
+    return Memory(Recorded(fault, line.calls, line.output if fault else ""), found, line.recovery_s)

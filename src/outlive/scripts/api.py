@@ -1,0 +1,113 @@
+"""The names that a script is given, and their help. All of it comes from the rulebook."""
+
+import dataclasses
+import json
+import types
+import typing
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from outlive.core.json import JsonObject
+from outlive.core.rulebook import Rulebook
+from outlive.core.scripts import API_NAMES, ScriptSettings
+from outlive.core.verb import Verb
+from outlive.core.view import STATE_FIELDS
+
+_EPOCH_MS = 946_684_800_000  # `Date` counts the world's time from 2000-01-01
+_MAX_SHOWN_CHARS = 80
+
+
+@dataclass(frozen=True)
+class Api:
+    """`fields` are those of the world's typed state."""
+
+    rulebook: Rulebook
+    settings: ScriptSettings
+    fields: tuple[str, ...]
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset({*API_NAMES, *self.settings.predefined_vars})
+
+    @cached_property
+    def verbs(self) -> tuple[str, ...]:
+        return _spellings(self.rulebook.verbs)
+
+    @cached_property
+    def queries(self) -> tuple[str, ...]:
+        return _spellings(verb for verb in self.rulebook.verbs if verb.read_only)
+
+    @cached_property
+    def members(self) -> dict[str, tuple[str, ...]]:
+        return {"bot": self.verbs, "world": (*self.fields, "time", *self.queries)}
+
+    @property
+    def modules_advice(self) -> str:
+        allowed = " and ".join(map(repr, self.settings.allowed_modules))
+        return f"Only {allowed} can be loaded, and need not be." if allowed else "None can be loaded."
+
+    @cached_property
+    def setup(self) -> JsonObject:
+        """For prelude.js."""
+        return {
+            "verbs": self.verbs,
+            "queries": self.queries,
+            "fields": (*self.fields, "time"),
+            "modules": self.settings.allowed_modules,
+            "modules_advice": self.modules_advice,
+            "predefined": self.settings.predefined_vars,
+            "max_output_chars": self.settings.max_output_chars,
+            "max_kept_chars": self.settings.max_kept_chars,
+            "epoch_ms": _EPOCH_MS,
+            "unit_ms": self.rulebook.unit_ms,
+        }
+
+
+def _spellings(verbs: Iterable[Verb]) -> tuple[str, ...]:
+    return tuple(name for verb in verbs for name in (verb.name, *verb.aliases))
+
+
+def api_help(rulebook: Rulebook, settings: ScriptSettings) -> str:
+    state = typing.get_type_hints(rulebook.state_type) if rulebook.state_type else dict.fromkeys(STATE_FIELDS)
+    queries = [f"world.{verb.name}()" for verb in rulebook.verbs if verb.read_only]
+    given = [f"{name} = {_brief(json.dumps(value))}" for name, value in settings.predefined_vars.items()]
+    notes = [
+        f"{', '.join(queries)}: as on bot, with no await." if queries else "",
+        'Give an action\'s "anchor", "cost" and "fallback" in a second object.' if rulebook.strict else "",
+        f"Defined for you: {'; '.join(given)}." if given else "",
+    ]
+    return (Path(__file__).with_name("help.md").read_text(encoding="utf-8")).format(
+        verbs="\n".join(f"bot.{verb.name}({_object(verb)}): {verb.description}" for verb in rulebook.verbs),
+        fields="; ".join(f"{name}{_shape(kind, ': ')}" for name, kind in state.items()),
+        unit=rulebook.time_unit,
+        one=rulebook.time_unit.removesuffix("s"),
+        unit_ms=rulebook.unit_ms,
+        notes="".join(f"{note}\n" for note in notes if note),
+        s=settings,
+        example=f"await bot.{rulebook.idle.verb}({json.dumps(rulebook.idle.params) if rulebook.idle.params else ''});",
+    )
+
+
+def _object(verb: Verb) -> str:
+    return f"{{{', '.join(map(str, verb.parameters.values()))}}}" if verb.parameters else ""
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _MAX_SHOWN_CHARS else f"{text[:_MAX_SHOWN_CHARS]}..."
+
+
+def _shape(kind: object, before: str = "", depth: int = 0) -> str:
+    """Nothing for a plain value."""
+    origin, inner = typing.get_origin(kind), typing.get_args(kind)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and depth < 3:
+        fields = (f"{name}{_shape(each, ': ', depth + 1)}" for name, each in typing.get_type_hints(kind).items())
+        return f"{before}{{{', '.join(fields)}}}"
+    if origin in (tuple, list):
+        return f"{before}[{_shape(inner[0], '', depth)}]"
+    if origin is dict:
+        return f"{before}{{NAME{_shape(inner[1], ': ', depth)}}}"
+    if origin in (types.UnionType, typing.Union) and (shape := _shape(inner[0], before, depth)):
+        return f"{shape} or null" if type(None) in inner else shape
+    return ""

@@ -1,0 +1,71 @@
+"""From an error in the worker to a `Fault` on the script's own lines."""
+
+import itertools
+from collections.abc import Mapping
+
+from outlive.core.scripts import ScriptSettings
+from outlive.scripts.records import Fault, Kind, Run
+from outlive.scripts.tokens import match_brackets, tokenise
+
+_MAX_FRAMES = 5
+_PARSERS = ("parse:null", "eval:null", "Function:null")
+LOST = Fault(Kind.WORKER, "The process that ran the script was lost. The script may be sent again.", machine=True)
+
+
+def timeout(settings: ScriptSettings) -> Fault:
+    message = f"The script computed for more than {settings.max_execution_ms} ms."
+    return Fault(Kind.TIMEOUT, message, limit=True, machine=True)
+
+
+def locate(stack: object, code: str) -> tuple[int | None, tuple[str, ...]]:
+    """The innermost line of the script in a stack from the worker, and the stack in words."""
+    last_line, line, words = code.count("\n") + 1, None, []
+    for frame, caller in itertools.pairwise([*str(stack).split("\n"), ""]):
+        name, _, number = frame.rpartition(":")
+        # Line 1 is ours. A frame just inside a parser counts the lines of the text that was parsed.
+        if not (number.isascii() and number.isdecimal() and len(number) < 9) or int(number) < 2 or caller in _PARSERS:
+            continue
+        if int(number) - 1 > last_line:
+            words.append(f"{name[:40] or 'a function'} (kept)")
+        else:
+            line = line or int(number) - 1
+            words.append(f"{name[:40]} (line {int(number) - 1})" if name else f"line {int(number) - 1}")
+    return line, tuple(word for word, _ in itertools.groupby(words))[:_MAX_FRAMES]
+
+
+def run_fault(message: Mapping[str, object], run: Run, settings: ScriptSettings) -> Fault:
+    line, stack = locate(message.get("stack"), run.code)
+    match message:
+        case {"limit": "loop"}:
+            words = f"A loop went round more than {settings.max_loop_iterations} times."
+            return Fault(Kind.LOOP_LIMIT, words, line, stack=stack, limit=True)
+        case {"limit": "memory"}:
+            words = f"The script needed more than {settings.memory_limit_mb} MB of memory."
+            return Fault(Kind.MEMORY_LIMIT, words, line, stack=stack, limit=True, machine=True)
+        case {"limit": "unsettled"}:
+            return Fault(Kind.TIMEOUT, "The script awaits a promise that can never settle.", limit=True)
+        case {"error": str(kind), "message": str(words)}:
+            index = message.get("call")
+            call = run.calls[index] if isinstance(index, int) and 0 <= index < len(run.calls) else None
+            if words == "not a function":  # QuickJS does not say what
+                words = "Something on this line is called, and is not a function."
+            return Fault(kind or "Error", words, line, stack=stack, call=call)
+    return LOST
+
+
+def syntax_fault(message: Mapping[str, object], code: str) -> Fault:
+    """The compiler sees the script inside a function, whose brackets it may take for the script's own."""
+    number = str(message.get("stack")).partition("\n")[0].rpartition(":")[2]
+    line, last_line = int(number) - 1 if number.isdecimal() else None, code.count("\n") + 1
+    tokens = tokenise(code)
+    unclosed, stray = match_brackets(tokens)
+    if stray and line and stray.line <= line:
+        opener = f"the {unclosed[-1].text!r} on line {unclosed[-1].line} is open" if unclosed else "nothing is open"
+        return Fault(Kind.SYNTAX, f"There is a {stray.text!r} where {opener}.", stray.line)
+    if line and line > last_line:
+        if unclosed and not stray:
+            return Fault(Kind.SYNTAX, f"This {unclosed[-1].text!r} is never closed.", unclosed[-1].line)
+        return Fault(Kind.SYNTAX, "The script ends in the middle of something.", last_line)
+    if not line and len(patterns := {token.line for token in tokens if token.kind == "regex"}) == 1:
+        line = patterns.pop()  # QuickJS gives no line for a faulty regular expression
+    return Fault(str(message.get("error")), str(message.get("message")), line or None)

@@ -1,0 +1,138 @@
+"""The knowledge base of fixes, and its SQLite file."""
+
+import contextlib
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, fields
+from enum import Enum
+from pathlib import Path
+
+from outlive.core.errors import InputError
+from outlive.core.json import compact
+
+FORMAT = 1
+_APPLICATION_ID = 0x4F4C4658  # "OLFX"
+_LOCK_TIMEOUT_S = 60
+_MISSES_TO_RETIRE = 3
+_SCHEMA = """
+CREATE TABLE fixes (
+    id TEXT PRIMARY KEY, world TEXT NOT NULL, signature TEXT NOT NULL,
+    before TEXT NOT NULL, after TEXT NOT NULL, pattern TEXT, replacement TEXT,
+    worked INTEGER NOT NULL, failed INTEGER NOT NULL, misses INTEGER NOT NULL
+)
+"""
+
+
+class Use(Enum):
+    APPLIED = "applied"
+    HINT = "hint"
+    RETIRED = "retired"
+
+
+@dataclass(frozen=True)
+class Fix:
+    """The fields of a `Change` that mended an error. `misses` counts its failures since it last worked."""
+
+    world: str
+    signature: str
+    before: str
+    after: str
+    pattern: str | None = None
+    replacement: str | None = None
+    worked: int = 0
+    failed: int = 0
+    misses: int = 0
+
+    @property
+    def id(self) -> str:
+        edit = (self.pattern, self.replacement) if self.pattern else (self.before, self.after)
+        return hashlib.sha256(compact([self.world, self.signature, *edit]).encode()).hexdigest()[:10]
+
+    @property
+    def use(self) -> Use:
+        if self.misses >= _MISSES_TO_RETIRE:
+            return Use.RETIRED
+        return Use.APPLIED if self.pattern and not self.misses else Use.HINT
+
+    def __str__(self) -> str:
+        before, after = (self.pattern, self.replacement) if self.pattern else (self.before, self.after)
+        return f"`{before}` -> `{after}`" if after else f"`{before}` -> nothing"
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Fix))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The fixes with which each episode of a run starts."""
+
+    fixes: tuple[Fix, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return hashlib.sha256(compact([astuple(fix) for fix in self.fixes]).encode()).hexdigest()[:16]
+
+
+class KnowledgeBase:
+    """Each method is one transaction on a connection of its own, so processes can share the file.
+
+    Each raises `InputError` if the file cannot serve.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def prepare(self) -> None:
+        """Make the file if there is none, and see that it can be written."""
+        with contextlib.suppress(OSError):  # opening it will name the cause
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._open("rwc") as db:
+            db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def read(self, world: str | None = None) -> tuple[Fix, ...]:
+        with self._open("ro") as db:
+            query = f"SELECT {_COLUMNS} FROM fixes WHERE world = coalesce(?, world) ORDER BY world, signature, id"
+            return tuple(Fix(*row) for row in db.execute(query, (world,)))
+
+    def note(self, fix: Fix, *, worked: bool, new: bool) -> None:
+        """Counts are added to the file's own, which other processes may have raised. A forgotten fix stays so."""
+        with self._open("rwc") as db:
+            if new:
+                db.execute(
+                    "INSERT OR IGNORE INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0)", (fix.id, *astuple(fix)[:6])
+                )
+            change = "worked = worked + 1, misses = 0" if worked else "failed = failed + 1, misses = misses + 1"
+            db.execute(f"UPDATE fixes SET {change} WHERE id = ?", (fix.id,))
+
+    def forget(self, ids: Sequence[str]) -> None:
+        with self._open("rw") as db:
+            db.executemany("DELETE FROM fixes WHERE id = ?", [(each,) for each in ids])
+
+    @contextlib.contextmanager
+    def _open(self, mode: str) -> Iterator[sqlite3.Connection]:
+        if self.path.is_dir() or (mode != "rwc" and not self.path.exists()):
+            cause = "this is a folder, not a file" if self.path.is_dir() else "there is no such file"
+            raise InputError(f"{self.path}: {cause}.")
+        try:
+            address = (
+                f"{self.path.absolute().as_uri()}?mode={'rw' if mode == 'ro' else mode}"  # "rw" can undo a torn write
+            )
+            connection = sqlite3.connect(address, _LOCK_TIMEOUT_S, isolation_level=None, uri=True)
+            with contextlib.closing(connection) as db:
+                db.execute("BEGIN" if mode == "ro" else "BEGIN IMMEDIATE")
+                self._check_format(db, may_create=mode == "rwc")
+                yield db
+                db.execute("COMMIT")
+        except (sqlite3.Error, ValueError) as error:
+            raise InputError(f"{self.path}: cannot be used as a knowledge base of fixes: {error}.") from None
+
+    def _check_format(self, db: sqlite3.Connection, *, may_create: bool) -> None:
+        owner, found = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
+        if not owner and may_create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            for statement in (_SCHEMA, f"PRAGMA application_id = {_APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}"):
+                db.execute(statement)
+        elif owner != _APPLICATION_ID:
+            raise InputError(f"{self.path}: this is not a knowledge base of fixes.")
+        elif found > FORMAT:
+            raise InputError(f"{self.path}: it has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.")

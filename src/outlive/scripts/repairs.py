@@ -1,0 +1,124 @@
+"""The repairs that are certain. Each gives the mended code on the same lines, or None if it has nothing to do."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from outlive.scripts.api import Api
+from outlive.scripts.lint import Names
+from outlive.scripts.outline import (
+    DECLARATIONS,
+    FUNCTIONS,
+    Edit,
+    ancestors,
+    end_of,
+    field,
+    parent_type,
+    parts,
+    text,
+)
+from outlive.scripts.tokens import CLOSERS, match_brackets, tokenise
+
+_OF_AN_OUTCOME = ("status", "code", "message", "duration", "changes", "alternatives")
+
+
+def straighten_quotes(code: str) -> str | None:
+    pieces, at = [], 0
+    for token in tokenise(code):
+        if token.kind == "typographic":
+            quote = "'" if token.text[0] in "'\u2018\u2019" else '"'
+            pieces += [code[at : token.start], quote, token.text[1:-1].replace(quote, f"\\{quote}"), quote]
+            at = token.end
+    return "".join([*pieces, code[at:]]) if pieces else None
+
+
+def close_brackets(code: str) -> str | None:
+    tokens = tokenise(code)
+    unclosed, stray = match_brackets(tokens)
+    if stray or not unclosed or tokens[-1].text in (*CLOSERS, ","):
+        return None
+    # Code that steps back out to a bracket's own indentation shows that the bracket was to close before the end.
+    lines = code.split("\n")
+    statements = sorted({token.line for token in tokens if token.text not in (*CLOSERS.values(), ";")})
+    for bracket in unclosed:
+        inside = [_indent(lines[line - 1]) for line in statements if line > bracket.line]
+        if inside and inside[0] > _indent(lines[bracket.line - 1]) >= min(inside):
+            return None
+    end, closers = tokens[-1].end, "".join(CLOSERS[bracket.text] for bracket in reversed(unclosed))
+    if tokens[-1].text == ";" and closers[0] != "}":
+        end = tokens[-1].start
+    return code[:end] + closers + code[end:]
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs()) - len(line.expandtabs().lstrip())
+
+
+def await_actions(names: Names, api: Api) -> str | None:
+    edits = [edit for call in _actions(names, api) if _may_await(call) for edit in _awaiting(call, names)]
+    return names.outline.edited(edits) if edits else None
+
+
+def _actions(names: Names, api: Api) -> Iterator[Node]:
+    callees = [member for member in names.members("bot") if text(field(member, "property")) in api.verbs]
+    callees += names.uses.get("sleep", []) if "sleep" not in names.bindings else []
+    for callee in callees:
+        if (call := callee.parent) and call.type == "call_expression" and parent_type(call) != "await_expression":
+            yield call
+
+
+def _may_await(call: Node) -> bool:
+    for node in ancestors(call):
+        if node.type in ("formal_parameters", "class_body"):
+            return False
+        if node.type in FUNCTIONS:
+            return any(child.type == "async" for child in node.children)
+    return True
+
+
+def _awaiting(call: Node, names: Names) -> tuple[Edit, ...]:
+    """Only where the promise is thrown away, or is read as if it were the outcome."""
+    holder, name = call.parent, field(call.parent, "name")
+    if holder and holder.type == "variable_declarator" and name:
+        if name.type == "object_pattern":
+            keys = [text(field(part, "key") or part) for part in parts(name)]
+        else:
+            keys = [text(field(use.parent, "property")) for use in names.uses.get(text(name), ()) if use != name]
+        is_certain = all(key in _OF_AN_OUTCOME for key in keys)
+        return (Edit(call.start_byte, 0, "await "),) if is_certain else ()
+    if parent_type(call) == "expression_statement":
+        return (Edit(call.start_byte, 0, "await "),)
+    # A bracket at the start of a statement could join it to the one before.
+    statement = next(node for node in ancestors(call) if node.type.endswith(("statement", "declaration", "program")))
+    if text(field(holder, "property")) in _OF_AN_OUTCOME and statement.start_byte < call.start_byte:
+        return Edit(call.start_byte, 0, "(await "), Edit(call.end_byte, 0, ")")
+    return ()
+
+
+def call_lone_function(names: Names) -> str | None:
+    """A function that is all of the script, or is a `main` among helpers, and asks only for what we can give."""
+    statements = [each for each in names.outline.statements if each.type != "empty_statement"]
+    functions = dict(filter(None, map(_named_function, statements)))
+    if len(statements) == len(functions) == 1:
+        ((name, function),) = functions.items()
+    elif "main" in functions and all(each.type.endswith("declaration") for each in statements):
+        name, function = "main", functions["main"]
+    else:
+        return None
+    given = [
+        text(each) for each in parts(field(function, "parameters")) or filter(None, [field(function, "parameter")])
+    ]
+    outside = [use for use in names.uses[name] if not function.start_byte <= use.start_byte < function.end_byte]
+    if set(outside) - set(names.bindings[name]) or not set(given) <= {"bot", "world"}:
+        return None
+    return names.outline.edited([Edit(end_of(statements[-1]), 0, f"; return await {name}({', '.join(given)});")])
+
+
+def _named_function(statement: Node) -> tuple[str, Node] | None:
+    if statement.type == "function_declaration":
+        return text(field(statement, "name")), statement
+    if statement.type in DECLARATIONS and len(declarators := parts(statement)) == 1:
+        name, value = field(declarators[0], "name"), field(declarators[0], "value")
+        if name and name.type == "identifier" and value and value.type in ("arrow_function", "function_expression"):
+            return text(name), value
+    return None

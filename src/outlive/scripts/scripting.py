@@ -1,0 +1,203 @@
+"""An episode's scripts: the defences and the three stages of recovery, in order."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+from outlive.core.action import Action, Source
+from outlive.core.guard import Situation
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Code, Mistake, Outcome, Status
+from outlive.core.reply import MAX_REPLY_LENGTH, Reading
+from outlive.scripts import report
+from outlive.scripts.api import Api
+from outlive.scripts.execution import Execution, Place, Recorded, Steps
+from outlive.scripts.fences import read_script
+from outlive.scripts.fixes import Fixes, mend, signature
+from outlive.scripts.guards import FixesGuard, PrecheckGuard, RetryGuard
+from outlive.scripts.kept import Kept
+from outlive.scripts.knowledge import Fix
+from outlive.scripts.outline import Outline
+from outlive.scripts.precheck import precheck
+from outlive.scripts.records import Fault, Kind, Repair, Run, Stage
+from outlive.scripts.sandbox import Sandbox
+
+_MAX_FIXES_A_SCRIPT, _MAX_FAILURES_REMEMBERED = 5, 4
+_CUT_SHORT = Fault(Kind.EPISODE_OVER, "The episode ended first.")
+
+
+@dataclass
+class Trial:
+    """One run, as the journal has it. Number 1 is the script as written, and each later one follows a `fix`.
+
+    `retry` is the number of the re-ask that it answers, and `found` is what the look-up of its fault gave.
+    """
+
+    number: int
+    retry: int
+    run: Run
+    fix: Fix | None = None
+    found: tuple[Fix, ...] = ()
+    recovery_s: float | None = None
+
+
+class Memory(NamedTuple):
+    """All in a trial that would not repeat."""
+
+    run: Recorded
+    found: tuple[Fix, ...]
+    recovery_s: float | None
+
+
+Recall = Mapping[tuple[int, int], Memory]
+"""By decision and trial."""
+
+
+@dataclass
+class _Author:
+    kept: Kept
+    goal: str = ""
+    news: list[str] = field(default_factory=list)
+    retry: int = 0
+    failures: list[Run] = field(default_factory=list)
+    hints: Sequence[Fix] = ()
+    failed_at_s: float | None = None
+
+
+class Scripting:
+    """To the Router it is one more guard, which adds the last script's report to an observation."""
+
+    name: ClassVar[str] = "scripts"
+
+    def __init__(
+        self,
+        api: Api,
+        guards: Collection[str],
+        seed: int,
+        fixes: Fixes,
+        record: Callable[[Place, Trial], None],
+        recall: Recall,
+    ) -> None:
+        self._api, self._seed, self._record, self._recall = api, seed, record, recall
+        self._prechecks, self._retries = PrecheckGuard.name in guards, RetryGuard.name in guards
+        self._fixes = fixes if FixesGuard.name in guards else None
+        self._sandbox = Sandbox(api.settings.memory_limit_mb)
+        self._authors = defaultdict[str, _Author](lambda: _Author(Kept(api.settings.max_kept_chars)))
+
+    def read_script(self, text: str) -> Reading | None:
+        return read_script(text, tidy=self._prechecks) if len(text) <= MAX_REPLY_LENGTH else None
+
+    def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
+        author, rulebook = self._authors[observation.actor], self._api.rulebook
+        advice = (f"{rule.goal}. {rule.advice}" for rule in rulebook.goals if rule.goal == observation.goal)
+        if not author.retry:
+            author.goal = next(advice, rulebook.briefing.partition("\n")[0])
+        lines, author.news = [*author.news, report.kept_names(author.kept.labels)], []
+        return observation.adding("\n".join(filter(None, lines)))
+
+    def pause_s(self, actor: str) -> float:
+        return self._api.settings.retry_delay_ms / 1000 if self._authors[actor].retry else 0
+
+    def pass_over(self, actor: str) -> None:
+        """The actor's reply was no script, so its next one is not a correction."""
+        author = self._authors[actor]
+        author.retry, author.failures, author.hints = 0, [], ()
+
+    def follow(self, place: Place, reading: Reading) -> Generator[Action | Mistake, Outcome, Outcome]:
+        author = self._authors[place.actor]
+        trials = [Trial(1, author.retry, Run(reading.script or "", reading.repairs))]
+        yield from self._try(place, author, trials[0])
+        run, applied = trials[0].run, list[Fix]()
+        offers = list(trials[0].found)
+        while offers and self._fixes and not _has_acted(trials[-1].run) and len(trials) <= _MAX_FIXES_A_SCRIPT:
+            if (code := mend(run, offers[0])) is None:
+                break
+            fix, repairs = offers.pop(0), tuple(dict.fromkeys((*run.repairs, Repair.KNOWN_FIX)))
+            trials.append(trial := Trial(len(trials) + 1, author.retry, Run(code, repairs), fix))
+            yield from self._try(place, author, trial)
+            worked = _is_past(run, trial.run)
+            self._fixes.note(fix, worked=worked)
+            # The model must hear of all that was done. Otherwise a fix that failed is best left unsaid.
+            if worked or _has_acted(trial.run):
+                run, offers, applied = trial.run, [each for each in trial.found if each.id != fix.id], [*applied, fix]
+        self._learn(author, trials[0].run, run, offers[:1])
+        self._brief(author, run, applied)
+        if not run.fault:
+            return Outcome.success(report.headline(run))
+        if run.fault.call:  # which is in the journal already, and has cost what it costs
+            return run.fault.call.outcome
+        stopper = PrecheckGuard.name if run.fault.stage is Stage.PRECHECK else "script"
+        return (yield Mistake(report.headline(run), Source.SCRIPT, Code.SCRIPT_ERROR, stopper))
+
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def _try(self, place: Place, author: _Author, trial: Trial) -> Steps:
+        run, memory = trial.run, self._recall.get((place.decision, trial.number))
+        if self._prechecks:
+            outline, compiling = precheck(run, self._api, self._sandbox, author.kept.names), Stage.PRECHECK
+        else:
+            outline, compiling = Outline(run.code), Stage.RUN
+        run.code = outline.code
+        try:
+            if not run.fault:
+                recorded = memory.run if memory else None
+                execution = Execution(
+                    self._api, self._sandbox, self._seed, place, author.kept, run, compiling, recorded
+                )
+                yield from execution.steps(outline)
+        except GeneratorExit:
+            run.fault = _CUT_SHORT
+            self._record(place, trial)
+            raise
+        if not run.fault and author.failed_at_s is not None:
+            elapsed_s, author.failed_at_s = round(time.monotonic() - author.failed_at_s, 4), None
+            trial.recovery_s = memory.recovery_s if memory else elapsed_s
+        elif run.fault and run.fault.is_mistake:
+            author.failed_at_s = author.failed_at_s or time.monotonic()
+            trial.found = memory.found if memory else self._fixes.look_up(run) if self._fixes else ()
+        self._record(place, trial)
+
+    def _learn(self, author: _Author, written: Run, run: Run, hints: Sequence[Fix]) -> None:
+        if not self._fixes:
+            return
+        given = self._api.names | self._sandbox.builtins
+        failures = [] if run.fault else author.failures
+        learnt = {fix.id for failed in failures if (fix := self._fixes.learn(failed, run, given))}
+        for hint in author.hints:
+            if written.fault and signature(written.fault) == hint.signature and hint.id not in learnt:
+                self._fixes.note(hint, worked=False)
+        is_mistake = run.fault and run.fault.is_mistake
+        author.failures = [*author.failures, run][-_MAX_FAILURES_REMEMBERED:] if is_mistake else []
+        author.hints = hints
+
+    def _brief(self, author: _Author, run: Run, applied: Sequence[Fix]) -> None:
+        author.news = list(report.report(run, applied, author.hints))
+        most = self._api.settings.max_retry_attempts
+        if not (self._retries and run.fault and run.fault.is_mistake and most):
+            author.retry = 0
+        elif author.retry < most:
+            author.retry += 1
+            author.news.append(report.re_ask(run, author.goal, author.retry, most))
+        else:
+            author.retry = 0
+            author.news.append("That was the last retry. Leave this script, and try another way.")
+
+
+def _has_acted(run: Run) -> bool:
+    """An action that the schema refused was no attempt. Any other may have had a fallback played for it."""
+    return any(
+        call.outcome.code != Code.INVALID_SCHEMA or call.outcome.status is not Status.BLOCKED for call in run.calls
+    )
+
+
+def _is_past(failed: Run, mended: Run) -> bool:
+    """Whether a fix got the script past its error. What the world then made of the action is not the fix's doing."""
+    assert failed.fault
+    if not (fault := mended.fault) or not fault.is_mistake:
+        return True
+    if fault.call and fault.call.outcome.code != Code.INVALID_SCHEMA:
+        return True
+    return fault.line != failed.fault.line and (fault.kind != Kind.SYNTAX or failed.fault.kind == Kind.SYNTAX)

@@ -1,0 +1,121 @@
+"""The process in which scripts run. It is started as a file, and imports nothing of Outlive.
+
+Each line in and out is JSON. Its arguments are the folder that holds QuickJS, and the memory limit in megabytes.
+"""
+
+import contextlib
+import os
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+_MB = 2**20
+_STACK_BYTES = 8 * _MB  # some 5,000 calls deep
+_OUT_OF_MEMORY = '{"limit":"memory"}'
+
+
+class _Context(Protocol):
+    """What we use of QuickJS."""
+
+    def add_callable(self, name: str, function: Callable[[str, str], str | None], /) -> None: ...
+    def eval(self, source: str, /) -> Callable[[str], None]: ...
+    def execute_pending_job(self) -> bool: ...
+    def set_max_stack_size(self, size: int, /) -> None: ...
+    def set_memory_limit(self, size: int, /) -> None: ...
+
+
+class _Worker:
+    def __init__(self, new_context: Callable[[], _Context], limit_bytes: int) -> None:
+        self.inbox = queue.SimpleQueue[bytes]()
+        self._new_context, self._limit_bytes = new_context, limit_bytes
+        with open(__file__.removesuffix("worker.py") + "prelude.js", encoding="utf-8") as file:  # noqa: PTH123
+            self._prelude = " ".join(text for line in file if not (text := line.strip()).startswith("//"))
+        self._status = os.open("/proc/self/status", os.O_RDONLY) if sys.platform == "linux" else None
+        self._idle_bytes = self._peak_bytes()
+        self._ended = False
+
+    def serve(self) -> None:
+        try:
+            _write("tell", str(self._new_context().eval("JSON.stringify({globals: Object.getOwnPropertyNames(this)})")))
+            while True:
+                self._run_one()
+        except Exception:  # only when too little memory is left for the prelude to say so itself
+            _write("exit", _OUT_OF_MEMORY)
+        finally:
+            os._exit(1)
+
+    def _run_one(self) -> None:
+        context = self._new_context()
+        # A script can catch the failure of a small allocation. By then `_host` sees a peak above the limit.
+        context.set_memory_limit(self._limit_bytes * 5 // 4 + 2 * _STACK_BYTES)
+        context.set_max_stack_size(_STACK_BYTES)
+        context.add_callable("host", self._host)
+        step = context.eval(self._prelude)
+        self._ended = False
+        step(self.inbox.get().decode())
+        while not self._ended and context.execute_pending_job():
+            pass
+        if not self._ended:
+            step("")
+        if not self._ended:
+            raise MemoryError
+
+    def _host(self, how: str, message: str) -> str | None:
+        if how != "tell" and self._peak_bytes() - self._idle_bytes > self._limit_bytes + _STACK_BYTES:
+            how, message = "exit", _OUT_OF_MEMORY
+        if not self._ended:
+            _write(how, message)
+        if how == "exit" or self._ended:  # nothing in JavaScript can outlast this
+            os._exit(0)
+        self._ended = how == "end"
+        return self.inbox.get().decode() if how == "ask" else None
+
+    def _peak_bytes(self) -> int:
+        """`getrusage` would count the parent's memory from before the exec."""
+        if self._status is None:
+            return 0
+        return 1024 * int(os.pread(self._status, 8192, 0).partition(b"VmHWM:")[2].split(maxsplit=1)[0])
+
+
+def _write(how: str, message: str) -> None:
+    sys.stdout.buffer.write(f'["{how}",{message}]\n'.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def _confine(limit_bytes: int) -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    limits = {
+        resource.RLIMIT_AS: 2 * limit_bytes + 512 * _MB,
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_FSIZE: 0,
+        resource.RLIMIT_NOFILE: 0,
+        resource.RLIMIT_NPROC: 0,
+    }
+    for name, most in limits.items():
+        with contextlib.suppress(ValueError, OSError):  # it is lower already, or macOS has no such limit
+            resource.setrlimit(name, (most, most))
+
+
+def main() -> None:
+    sys.path.append(sys.argv[1])
+    limit_bytes = int(sys.argv[2]) * _MB
+    worker = _Worker(__import__("_quickjs").Context, limit_bytes)
+    threading.stack_size(2 * _STACK_BYTES)
+    threading.Thread(target=worker.serve, daemon=True).start()
+    _confine(limit_bytes)
+    # QuickJS lets go of the interpreter while it runs, so the parent's end is seen even in an endless script.
+    for line in sys.stdin.buffer:
+        worker.inbox.put(line)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
