@@ -76,3 +76,13 @@ def test_mistakes_are_named(start):
     assert start()["id"] in refusal("play", "look", "../x")
     assert "Did you mean 'nethack'" in refusal("play", "start", "nethak")
     assert "--set role" in refusal("play", "start", "nethack", "--set", "role=cook")
+
+
+def test_a_script_is_played_and_reported(start):
+    first = start("--scripts")
+    assert "bot.travel({x, y})" in first["instructions"]
+    done = play("act", first["id"], "-", input="```js\nconst n = 2\nawait bot.search({turns: n})\n```")
+    assert (done["script"]["ok"], done["outcome"]["source"]) == (True, "script")
+    shown = outlive("play", "act", first["id"], "await bot.serch({turns: n})").stdout
+    assert shown.count("Did you mean 'search'?") == 1
+    assert "RETRY 1 of 3" in shown

@@ -18,7 +18,7 @@ from outlive.models.settings import ModelSettings
 
 class Sitting:
     def __init__(self, world, seed, guards, overrides):
-        self.stage = Stage.build(world, guards, overrides)
+        self.stage = Stage.build(world, guards, overrides).with_fixes()
         self.lines = []
         self.episode = self.stage.begin(self.stage.settings("test", seed), Journal(None, self._hear))
         self._seed, self._agents = seed, {}

@@ -126,7 +126,7 @@ def _attempt_text(attempt: Attempt) -> str:
 
 
 def _outcome_fields(attempt: Attempt) -> Json:
-    outcome = attempt.outcome.model_dump(mode="json", exclude={"refused"}) if attempt.outcome else {}
+    outcome = attempt.outcome.model_dump(mode="json", exclude={"refused", "source"}) if attempt.outcome else {}
     return {
         **(attempt.action.to_json() if attempt.action else {"action": None}),
         "source": attempt.source,

@@ -34,10 +34,10 @@ def find_change(failed: str, line: int | None, working: str, given: Collection[s
     if max(len(old), len(new)) > _MAX_TOKENS:  # comparing takes the square of this
         return None
     matcher = SequenceMatcher(None, [each.text for each in old], [each.text for each in new], autojunk=False)
-    words = sum(each.kind != "mark" for each in old)
+    old_words, new_words = (sum(each.kind != "mark" for each in side) for side in (old, new))
     shared = sum(each.kind != "mark" for at, _, size in matcher.get_matching_blocks() for each in old[at : at + size])
     hunks = [opcode[1:] for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
-    if not hunks or shared < _MIN_SHARE_KEPT * words:
+    if not hunks or shared < _MIN_SHARE_KEPT * old_words:
         return None
     region = _region(old, line)
     # Whole lines that were added next to it are not a change to it.
@@ -49,6 +49,8 @@ def find_change(failed: str, line: int | None, working: str, given: Collection[s
     chosen = near or hunks
     (i1, _, j1, _), (_, i2, _, j2) = chosen[0], chosen[-1]
     example = Change(_lines(failed, old[i1:i2] or old[region.start : region.stop]), _lines(working, new[j1:j2]))
+    if shared < _MIN_SHARE_KEPT * new_words:  # it may have been a change of mind
+        return example
     if not near or i1 < region.start or i2 > region.stop or (j1 < j2 and new[j2 - 1].line > new[j1].line):
         return example
     left, right = _context(old, region, i1, i2)
@@ -83,8 +85,11 @@ def _context(tokens: Sequence[Token], region: range, start: int, stop: int) -> t
     first = start
     while first > region.start and (first == stop or _leans(tokens, first, start)):
         first -= 1
-    is_open = stop < region.stop and tokens[stop].text != ";"
-    return start - first, int(is_open and (tokens[stop].kind == "mark" or first == start))
+    if stop >= region.stop:
+        return start - first, 0
+    after, is_whole = tokens[stop], start < stop and tokens[stop - 1].text in CLOSERS.values()
+    binds = after.text in ("(", ":") or (after.kind != "mark" and (start == stop or tokens[stop - 1].kind == "mark"))
+    return start - first, int(binds or (after.text in (",", *CLOSERS.values()) and not is_whole))
 
 
 def _leans(tokens: Sequence[Token], index: int, start: int) -> bool:

@@ -76,6 +76,8 @@ class Execution:
     def steps(self, outline: Outline) -> Steps:
         try:
             self._repeat_stop()
+            if outline.root.has_error and (fault := judge(self.sandbox, outline)):
+                raise _StoppedError(replace(fault, stage=self.compiling))
             yield from self._start(outline)
         except _StoppedError as stop:
             self.run.fault = stop.fault
@@ -159,15 +161,15 @@ class Execution:
     def _sleep(self, ms: object, message: Mapping[str, object]) -> Generator[Action | Mistake, Outcome, bool]:
         """Whether it took any action. It ends early when the world has news."""
         rulebook, calls = self.api.rulebook, self.run.calls
-        before, now = len(calls), self.place.view.observation.time
+        before = len(calls)
         if not isinstance(ms, int | float) or not 0 <= ms < math.inf:
             yield from self._act("sleep", Mistake("Use sleep(ms), with a number from 0.", Source.SCRIPT), message)
             return True
-        end = now + ms / rulebook.unit_ms
-        while wait := rulebook.waiting(end - now):
+        left = ms / rulebook.unit_ms
+        while wait := rulebook.waiting(left):
             yield from self._act("sleep", wait, message)
-            then, now = now, self.place.view.observation.time
-            if calls[-1].outcome.code != Code.OK or now <= then:
+            left -= calls[-1].outcome.duration
+            if calls[-1].outcome.code != Code.OK or not calls[-1].outcome.duration:
                 break
         return len(calls) > before
 

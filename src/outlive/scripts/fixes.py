@@ -47,16 +47,14 @@ class Fixes:
         live.sort(key=lambda fix: (mend(run, fix) is None, fix.misses, fix.failed - fix.worked, fix.id))
         return tuple(live[:_MAX_OFFERED])
 
-    def learn(self, failed: Run, working: Run, given: Collection[str]) -> Fix | None:
+    def learn(self, failed: Run, working: Run, given: Collection[str]) -> None:
         assert failed.fault
         if not (change := find_change(failed.code, failed.fault.line, working.code, given)):
-            return None
+            return
         # What the world refused once it may allow the next time, so the code was not wrong in itself.
         if failed.fault.call and failed.fault.call.outcome.code != Code.INVALID_SCHEMA:
             change = change._replace(pattern=None, replacement=None)
-        fix = Fix(self._world, signature(failed.fault), *change)
-        self.note(fix, worked=True, new=True)
-        return fix
+        self.note(Fix(self._world, signature(failed.fault), *change), worked=True, new=True)
 
     def note(self, fix: Fix, *, worked: bool, new: bool = False) -> None:
         known = self._known.setdefault(fix.signature, {})

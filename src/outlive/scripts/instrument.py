@@ -45,8 +45,9 @@ def instrument(outline: Outline, max_loop_iterations: int | None, kept_functions
     head.append(f"{_OURS}.declare([{','.join(f'[{json.dumps(name)},()=>{name}]' for name in names)}],{_OURS}_kept());")
     # `var n = (n || 0) + 1` counts on from the kept value, as it would in one long program.
     head += [f"{name}={_OURS}.global.{name};" for name, by in names.items() if by == "variable_declaration"]
-    # In the script's own scope, so that a kept function sees a variable that is declared again.
-    kept = ",".join(f"[{json.dumps(name)},()=>({source})]" for name, source in kept_functions.items())
+    # In the script's own scope, so that a kept function sees a variable that is declared again. A key names an arrow.
+    keyed = ((json.dumps(name), source) for name, source in kept_functions.items())
+    kept = ",".join(f"[{key},()=>({{{key}:{source}}})[{key}]]" for key, source in keyed)
     tail = f";function {_OURS}_kept(){{return [{kept}]}}"
     source = f"(async function({_OURS}){{{''.join(head)}\n{outline.edited(edits)}\n{tail}}})"
     return Program(source, frozenset(outline.edited(edits, node) for node in _top_functions(outline)))
@@ -92,6 +93,8 @@ def _line_marks(outline: Outline) -> Iterator[Edit]:
 
 
 def _imports(outline: Outline) -> Iterator[Edit]:
+    if "import" not in outline.code:
+        return
     for call in outline["dynamic_import"]:
         yield Edit(call.start_byte, _CALL + 1, f"{_OURS}.load", len("import"))
     for statement in outline["import"]:

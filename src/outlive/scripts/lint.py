@@ -12,6 +12,7 @@ from outlive.scripts.records import Fault, Kind
 # With these, a script can make names as it runs.
 _DYNAMIC = frozenset({"eval", "globalThis", "Function"})
 _OF_EVERY_OBJECT = frozenset({"constructor", "hasOwnProperty", "toString", "valueOf"})
+_NO_NAMES = ("arguments", "await", "yield")  # the parser takes `await (x)` for a call
 _TESTS = ("parenthesized_expression", "binary_expression", "unary_expression", "ternary_expression")
 _ADVICE = {
     **dict.fromkeys(("setTimeout", "setInterval", "setImmediate"), "There are no timers. Use await sleep(ms)."),
@@ -67,7 +68,7 @@ def lint(names: Names, api: Api, builtins: Collection[str]) -> Fault | None:
 def _unknown_names(names: Names, api: Api, builtins: Collection[str]) -> Iterator[tuple[Node, str]]:
     if names.outline["with"] or not _DYNAMIC.isdisjoint(names.uses):
         return
-    known = {*names.bindings, *names.kept, *api.names, *builtins, "arguments"}
+    known = {*names.bindings, *names.kept, *api.names, *builtins, *_NO_NAMES}
     for name, uses in names.uses.items():
         if name not in known and not any(map(_is_typeof, uses)) and (use := next(filter(_is_bare, uses), None)):
             owner = next((owner for owner, members in api.members.items() if name in members), None)

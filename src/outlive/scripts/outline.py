@@ -45,13 +45,15 @@ class Outline:
         # QuickJS takes neither a NUL nor half a surrogate pair. Wherever one may stand, its escape means the same.
         self._source = code.replace("\0", "\\u0000").encode(errors="backslashreplace")
         self.code = self._source.decode()
-        language, query = _grammar()
-        self.root = Parser(language).parse(self._source).root_node
-        cursor = QueryCursor(query)
+        self.root = Parser(_grammar()[0]).parse(self._source).root_node
+
+    @cached_property
+    def _captures(self) -> Mapping[str, Sequence[Node]]:
+        """Only on demand, since it is slow on a long run of nonsense."""
+        cursor = QueryCursor(_grammar()[1])
         cursor.set_max_start_depth(_MAX_DEPTH)
-        self._captures = cursor.captures(self.root)
-        for nodes in self._captures.values():
-            nodes.sort(key=lambda node: node.start_byte)
+        captures = cursor.captures(self.root).items()
+        return {name: sorted(nodes, key=lambda node: node.start_byte) for name, nodes in captures}
 
     def __getitem__(self, capture: str) -> Sequence[Node]:
         return self._captures.get(capture, ())

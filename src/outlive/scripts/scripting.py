@@ -122,7 +122,8 @@ class Scripting:
             # The model must hear of all that was done. Otherwise a fix that failed is best left unsaid.
             if worked or _has_acted(trial.run):
                 run, offers, applied = trial.run, [each for each in trial.found if each.id != fix.id], [*applied, fix]
-        self._learn(author, trials[0].run, run, offers[:1])
+        self._learn(author, run)
+        author.hints = offers[:1]
         self._brief(author, run, applied)
         if not run.fault:
             return Outcome.success(report.headline(run))
@@ -157,21 +158,25 @@ class Scripting:
             trial.recovery_s = memory.recovery_s if memory else elapsed_s
         elif run.fault and run.fault.is_mistake:
             author.failed_at_s = author.failed_at_s or time.monotonic()
-            trial.found = memory.found if memory else self._fixes.look_up(run) if self._fixes else ()
+            found = self._look_up(author, run, run.fault)
+            trial.found = memory.found if memory else found
         self._record(place, trial)
 
-    def _learn(self, author: _Author, written: Run, run: Run, hints: Sequence[Fix]) -> None:
+    def _look_up(self, author: _Author, run: Run, fault: Fault) -> tuple[Fix, ...]:
         if not self._fixes:
-            return
-        given = self._api.names | self._sandbox.builtins
-        failures = [] if run.fault else author.failures
-        learnt = {fix.id for failed in failures if (fix := self._fixes.learn(failed, run, given))}
-        for hint in author.hints:
-            if written.fault and signature(written.fault) == hint.signature and hint.id not in learnt:
+            return ()
+        hints, author.hints = author.hints, ()
+        for hint in hints:
+            if hint.signature == signature(fault):
                 self._fixes.note(hint, worked=False)
+        return self._fixes.look_up(run)
+
+    def _learn(self, author: _Author, run: Run) -> None:
+        if self._fixes and not run.fault:
+            for failed in author.failures:
+                self._fixes.learn(failed, run, self._api.names | self._sandbox.builtins)
         is_mistake = run.fault and run.fault.is_mistake
         author.failures = [*author.failures, run][-_MAX_FAILURES_REMEMBERED:] if is_mistake else []
-        author.hints = hints
 
     def _brief(self, author: _Author, run: Run, applied: Sequence[Fix]) -> None:
         author.news = list(report.report(run, applied, author.hints))
