@@ -27,7 +27,7 @@ lint: .venv/.dev
 soak: .venv/.dev
 	$(BIN)/pytest -m soak --numprocesses auto --capture=no -raP
 
-bench: .venv/.bench
+bench: .venv/.bench benchmarks/eslint/node_modules
 	$(BIN)/python benchmarks/run.py
 
 # Pins what is installed. To upgrade: `.venv/bin/pip install --upgrade NAME`, run the tests, then this.
@@ -53,6 +53,11 @@ lock: .venv/.models .venv/.bench
 
 .venv/.models: .venv/.dev
 	$(PIP) --editable '.[torch]'
+	touch $@
+
+benchmarks/eslint/node_modules: benchmarks/eslint/package-lock.json
+	@command -v npm >/dev/null || { echo "The benchmarks need Node 20.19 or later, and npm, on PATH."; exit 1; }
+	cd benchmarks/eslint && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier
 	touch $@
 
 $(OLLAMA):

@@ -50,7 +50,7 @@ def _findings() -> Iterator[Finding]:
 
 def _scripts() -> Finding:
     try:
-        with contextlib.closing(Sandbox(ScriptSettings().memory_limit_mb)) as sandbox, sandbox.lend():
+        with contextlib.closing(Sandbox(ScriptSettings().memory_limit_mb, {})) as sandbox, sandbox.lend():
             return Finding("--scripts", True, f"QuickJS {importlib.metadata.version('quickjs-ng')} starts")
     except (OSError, RuntimeError) as error:
         return Finding("--scripts", False, f"{error} Try `pip install --force-reinstall quickjs-ng`.")

@@ -50,7 +50,7 @@ class Api:
 
     @cached_property
     def setup(self) -> JsonObject:
-        """For prelude.js."""
+        """For the files in scope/."""
         return {
             "verbs": self.verbs,
             "queries": self.queries,

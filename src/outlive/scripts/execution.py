@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import math
 import struct
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, replace
@@ -108,7 +107,7 @@ class Execution:
         digest = hashlib.sha256(f"{self.seed}/{self.place.actor}/{self.place.decision}".encode()).digest()
         return {
             "source": program.source,
-            "setup": {**self.api.setup, "seed": struct.unpack("<4i", digest[:16])},
+            "seed": struct.unpack("<4i", digest[:16]),
             "view": self._view(),
             "kept": list(self.kept.texts(functions=False).items()),
         }
@@ -131,8 +130,8 @@ class Execution:
                 case {"verb": str(verb), "given": str(given)}:
                     yield from self._act(verb, _action(verb, _decode(given), self.api), message)
                     worker.send(self._answer())
-                case {"sleep": ms}:
-                    slept = yield from self._sleep(ms, message)
+                case {"verb": None, "given": str(given)}:
+                    slept = yield from self._sleep(_decode(given), message)
                     worker.send(self._answer() if slept else {"view": self._view()})
                 case {"value": str(value), "variables": list(variables)}:
                     fits = len(value) <= settings.max_output_chars
@@ -158,11 +157,11 @@ class Execution:
             words = f"The world took more than {settings.max_call_ms} ms over {verb}."
             raise self._stop(Fault(Kind.TIMEOUT, words, limit=True, machine=True), message)
 
-    def _sleep(self, ms: object, message: Mapping[str, object]) -> Generator[Action | Mistake, Outcome, bool]:
+    def _sleep(self, given: Json, message: Mapping[str, object]) -> Generator[Action | Mistake, Outcome, bool]:
         """Whether it took any action. It ends early when the world has news."""
         rulebook, calls = self.api.rulebook, self.run.calls
-        before = len(calls)
-        if not isinstance(ms, int | float) or not 0 <= ms < math.inf:
+        before, ms = len(calls), given[0] if isinstance(given, list) and given else None
+        if not isinstance(ms, int | float) or ms < 0:
             yield from self._act("sleep", Mistake("Use sleep(ms), with a number from 0.", Source.SCRIPT), message)
             return True
         left = ms / rulebook.unit_ms

@@ -19,6 +19,7 @@ from outlive.scripts.outline import (
 )
 
 _OURS, _COUNT = "$$outlive", "$$iterations"
+_MODULES = f"{_OURS}.part('modules')"
 # The order of edits that meet at one place.
 _END_CALL, _END_BLOCK, _BODY, _LOOP, _CALL = range(5)
 
@@ -96,11 +97,11 @@ def _imports(outline: Outline) -> Iterator[Edit]:
     if "import" not in outline.code:
         return
     for call in outline["dynamic_import"]:
-        yield Edit(call.start_byte, _CALL + 1, f"{_OURS}.load", len("import"))
+        yield Edit(call.start_byte, _CALL + 1, f"{_MODULES}.load", len("import"))
     for statement in outline["import"]:
         if statement.has_error:
             continue
-        module = f"{_OURS}.require({text(field(statement, 'source'))})"
+        module = f"{_MODULES}.require({text(field(statement, 'source'))})"
         clauses = [each for part in parts(statement) if part.type == "import_clause" for each in parts(part)]
         code = "".join(f"const {_pattern(clause)}={module};" for clause in clauses) or f"{module};"
         size = end_of(statement) - statement.start_byte

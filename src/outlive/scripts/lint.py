@@ -27,7 +27,7 @@ class Names:
 
     def __init__(self, outline: Outline, kept: Collection[str]) -> None:
         self.outline, self.kept = outline, kept
-        self.bindings, self.uses = _by_text(outline, "bound"), _by_text(outline, "name")
+        self.bindings, self.uses = outline.by_text("bound"), outline.by_text("name")
 
     def is_ours(self, name: str) -> bool:
         """Whether it means what we gave it wherever it stands, as the `bot` of `main(bot)` does."""
@@ -101,13 +101,6 @@ def _unknown_modules(names: Names, api: Api) -> Iterator[tuple[Node, str]]:
         if (module := string_value(source)) not in (None, *api.settings.allowed_modules) and _is_bare(source):
             yield source, f"There is no module {str(module)[:60]!r}. {api.modules_advice}"
             return
-
-
-def _by_text(outline: Outline, capture: str) -> dict[str, list[Node]]:
-    nodes: dict[str, list[Node]] = {}
-    for node in outline[capture]:
-        nodes.setdefault(text(node), []).append(node)
-    return nodes
 
 
 def _is_typeof(use: Node) -> bool:

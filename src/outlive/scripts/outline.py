@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,10 +54,16 @@ class Outline:
         cursor = QueryCursor(_grammar()[1])
         cursor.set_max_start_depth(_MAX_DEPTH)
         captures = cursor.captures(self.root).items()
-        return {name: sorted(nodes, key=lambda node: node.start_byte) for name, nodes in captures}
+        return {name: sorted(nodes, key=attrgetter("start_byte")) for name, nodes in captures}
 
     def __getitem__(self, capture: str) -> Sequence[Node]:
         return self._captures.get(capture, ())
+
+    def by_text(self, capture: str) -> dict[str, list[Node]]:
+        nodes: dict[str, list[Node]] = {}
+        for node in self[capture]:
+            nodes.setdefault(self._source[node.start_byte : node.end_byte].decode(), []).append(node)
+        return nodes
 
     @cached_property
     def statements(self) -> list[Node]:
@@ -85,7 +92,7 @@ class Outline:
 
 
 def text(node: Node | None) -> str:
-    return node.text.decode() if node and node.text else ""
+    return (node.text or b"").decode() if node else ""
 
 
 def field(node: Node | None, name: str) -> Node | None:
@@ -111,8 +118,10 @@ def line_of(node: Node) -> int:
 
 def end_of(node: Node) -> int:
     """Where its last token ends. A statement with no semicolon may take in the comment after it."""
-    while children := [child for child in node.children if not child.is_extra]:
-        node = children[-1]
+    while last := node.child(node.child_count - 1) if node.child_count else None:
+        while last.is_extra and last.prev_sibling:
+            last = last.prev_sibling
+        node = last
     return node.end_byte
 
 

@@ -94,8 +94,8 @@ class Worker:
 class Sandbox:
     """Each paused script holds a worker, so a town has up to one for each resident."""
 
-    def __init__(self, memory_limit_mb: int) -> None:
-        self._memory_limit_mb = memory_limit_mb
+    def __init__(self, memory_limit_mb: int, setup: JsonObject) -> None:
+        self._memory_limit_mb, self._setup = memory_limit_mb, setup
         self._idle: list[Worker] = []
         self._builtins = frozenset[str]()
 
@@ -126,6 +126,7 @@ class Sandbox:
         with contextlib.suppress(TimeoutError, WorkerLostError):
             if isinstance(names := worker.receive(_START_TIMEOUT_S).get("globals"), list):
                 self._builtins = frozenset(names)
+                worker.send(self._setup)
                 return worker
         worker.close()
         if tries == 1:

@@ -83,7 +83,7 @@ class Scripting:
         self._api, self._seed, self._record, self._recall = api, seed, record, recall
         self._prechecks, self._retries = PrecheckGuard.name in guards, RetryGuard.name in guards
         self._fixes = fixes if FixesGuard.name in guards else None
-        self._sandbox = Sandbox(api.settings.memory_limit_mb)
+        self._sandbox = Sandbox(api.settings.memory_limit_mb, api.setup)
         self._authors = defaultdict[str, _Author](lambda: _Author(Kept(api.settings.max_kept_chars)))
 
     def read_script(self, text: str) -> Reading | None:

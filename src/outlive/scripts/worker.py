@@ -1,6 +1,7 @@
 """The process in which scripts run. It is started as a file, and imports nothing of Outlive.
 
-Each line in and out is JSON. Its arguments are the folder that holds QuickJS, and the memory limit in megabytes.
+Each line in and out is JSON, and the first line in is the `setup` of every script's scope.
+Its arguments are the folder that holds QuickJS, and the memory limit in megabytes.
 """
 
 import contextlib
@@ -31,8 +32,7 @@ class _Worker:
     def __init__(self, new_context: Callable[[], _Context], limit_bytes: int) -> None:
         self.inbox = queue.SimpleQueue[bytes]()
         self._new_context, self._limit_bytes = new_context, limit_bytes
-        with open(__file__.removesuffix("worker.py") + "prelude.js", encoding="utf-8") as file:  # noqa: PTH123
-            self._prelude = " ".join(text for line in file if not (text := line.strip()).startswith("//"))
+        self._scope = dict(map(_one_line, os.scandir(__file__.removesuffix("worker.py") + "scope")))
         self._status = os.open("/proc/self/status", os.O_RDONLY) if sys.platform == "linux" else None
         self._idle_bytes = self._peak_bytes()
         self._ended = False
@@ -40,20 +40,22 @@ class _Worker:
     def serve(self) -> None:
         try:
             _write("tell", str(self._new_context().eval("JSON.stringify({globals: Object.getOwnPropertyNames(this)})")))
+            prelude = f"{self._scope['prelude']}(host, {self.inbox.get().decode().strip()})"
             while True:
-                self._run_one()
+                self._run_one(prelude)
         except Exception:  # only when too little memory is left for the prelude to say so itself
             _write("exit", _OUT_OF_MEMORY)
         finally:
             os._exit(1)
 
-    def _run_one(self) -> None:
+    def _run_one(self, prelude: str) -> None:
+        """The context is made ready before the script comes."""
         context = self._new_context()
         # A script can catch the failure of a small allocation. By then `_host` sees a peak above the limit.
         context.set_memory_limit(self._limit_bytes * 5 // 4 + 2 * _STACK_BYTES)
         context.set_max_stack_size(_STACK_BYTES)
         context.add_callable("host", self._host)
-        step = context.eval(self._prelude)
+        step = context.eval(prelude)
         self._ended = False
         step(self.inbox.get().decode())
         while not self._ended and context.execute_pending_job():
@@ -64,6 +66,8 @@ class _Worker:
             raise MemoryError
 
     def _host(self, how: str, message: str) -> str | None:
+        if how == "part":
+            return self._scope.get(message)
         if how != "tell" and self._peak_bytes() - self._idle_bytes > self._limit_bytes + _STACK_BYTES:
             how, message = "exit", _OUT_OF_MEMORY
         if not self._ended:
@@ -78,6 +82,12 @@ class _Worker:
         if self._status is None:
             return 0
         return 1024 * int(os.pread(self._status, 8192, 0).partition(b"VmHWM:")[2].split(maxsplit=1)[0])
+
+
+def _one_line(entry: os.DirEntry[str]) -> tuple[str, str]:
+    with open(entry, encoding="utf-8") as file:  # noqa: PTH123, as pathlib is slow to import
+        lines = [text for line in file if not (text := line.strip()).startswith("//")]
+    return entry.name.removesuffix(".js"), " ".join(lines)
 
 
 def _write(how: str, message: str) -> None:

@@ -1,0 +1,149 @@
+// The scope that a script runs in. Each fresh context compiles this again, so what few scripts need is in the other
+// files here, which `part` loads on first use.
+// The worker joins a file's lines into one, so that a frame on line 1 is ours: end each statement with a semicolon,
+// and keep comments on lines of their own.
+(function (host, setup) {
+  "use strict";
+  const global = globalThis, evaluate = eval;
+  const { parse, stringify } = JSON;
+  const { defineProperty, freeze, getPrototypeOf, keys } = Object;
+  const { Array, Date, Error, Map, Number, Promise, Proxy, Reflect, Set, String, WeakMap } = global;
+  const then = Promise.prototype.then, plainPrototype = Object.prototype;
+  const parts = new Map(), bot = {}, world = {};
+  let request, view, state, returned, declared = [], over = false;
+  delete global.host;
+
+  // "ask" gives the parent's answer, "tell" has none, "end" ends the script, and "exit" never returns.
+  function send(how, message) {
+    if (over && how === "end") return;
+    over ||= how === "end";
+    return host(how, stringify(message));
+  }
+
+  function part(name) {
+    if (!parts.has(name)) {
+      const builtins = { Date, Error, Promise, Proxy, Reflect, Set, String, WeakMap, defineProperty, then };
+      const ours = { setup, send, encode, part, bot, world, seed: request.seed, time: () => view.time };
+      parts.set(name, evaluate(host("part", name))(builtins, ours));
+    }
+    return parts.get(name);
+  }
+
+  const fail = (error) => part("failures").fail(error);
+
+  // This runs as each error is made, which is before any `catch` could swallow it.
+  Error.stackTraceLimit = 20;
+  Error.prepareStackTrace = (error, frames) => {
+    let stack = "";
+    for (const frame of frames) stack += `${frame.getFunctionName() || ""}:${frame.getLineNumber()}\n`;
+    if (error.name === "InternalError" && /memory|too long/.test(error.message)) send("exit", { limit: "memory", stack });
+    return stack;
+  };
+  defineProperty(Error, "prepareStackTrace", { value: undefined, writable: true });
+
+  // As null, a parameter that is NaN would pass for one that was left out, so there it is `spelt` as text.
+  function encode(whole, spelt) {
+    try {
+      return stringify(whole, (_, value) => {
+        const isOdd = spelt && typeof value === "number" && !Number.isFinite(value);
+        if (isOdd || typeof value === "bigint" || value instanceof Error) return String(value);
+        return value instanceof Map || value instanceof Set ? [...value] : value;
+      });
+    } catch {
+      return `"[${typeof whole} that JSON cannot hold]"`;
+    }
+  }
+
+  function act(verb, given) {
+    parts.get("failures")?.heedDanger();
+    const answer = parse(send("ask", { verb, given: encode(given, true).slice(0, 20000), stack: new Error().stack }));
+    view = answer.view;
+    state = undefined;
+    if (answer.failure) throw part("failures").actionError(answer);
+    return answer.outcome;
+  }
+
+  // The action is over before the promise is made, so actions keep their order whether or not they are awaited.
+  const promising = (verb) => (...given) => {
+    try {
+      return Promise.resolve(act(verb, given));
+    } catch (error) {
+      return part("failures").rejected(error);
+    }
+  };
+
+  function watch(value) {
+    if (value instanceof Promise) value.then(undefined, fail);
+  }
+
+  // A name costs nothing until it is used. One that is then `enumerable` is looked at again when the script ends.
+  function offer(name, make, enumerable) {
+    const set = (value) => (defineProperty(global, name, { value, writable: true, enumerable }), value);
+    defineProperty(global, name, { configurable: true, enumerable: false, get: () => set(make()), set });
+  }
+
+  for (const verb of setup.verbs) bot[verb] = promising(verb);
+  for (const verb of setup.queries) world[verb] = (...given) => act(verb, given);
+  for (const name of setup.fields) {
+    const get = () => (name === "time" ? view.time : (state ??= parse(view.state))[name]);
+    defineProperty(world, name, { enumerable: true, get });
+  }
+  const ready = { ...setup.predefined, bot: freeze(bot), world: freeze(world), sleep: promising(null) };
+  for (const name in ready) offer(name, () => ready[name], false);
+  const later = { log: "output", console: "output", require: "modules", ActionError: "failures", Date: "clock", performance: "clock" };
+  for (const name in later) offer(name, () => part(later[name])[name], false);
+  Math.random = () => part("random")();
+
+  // What instrument.py calls.
+  const ours = freeze({
+    global, part, watch, zero: 0,
+    overrun: () => send("exit", { limit: "loop", stack: new Error().stack }),
+    watchEach: (each) => (each?.[Symbol.toStringTag] === "AsyncFunction" ? part("failures").watched(each, watch) : each),
+    declare(names, functions) {
+      declared = names;
+      for (const [name, make] of functions) offer(name, make, true);
+    },
+  });
+
+  let room;
+  function isJson(item, depth) {
+    room -= typeof item === "string" ? item.length : 1;
+    if (room < 0 || depth > 32) return false;
+    if (typeof item !== "object") return typeof item === "number" ? Number.isFinite(item) : !["function", "symbol", "bigint"].includes(typeof item);
+    if (item === null) return true;
+    const isPlain = Array.isArray(item) ? item.length <= room : (getPrototypeOf(item) ?? plainPrototype) === plainPrototype;
+    return isPlain && keys(item).every((key) => isJson(item[key], depth + 1));
+  }
+
+  function finish() {
+    parts.get("failures")?.failIfUnheard();
+    if (!returned) return send("end", { limit: "unsettled" });
+    const variables = [];
+    for (const [name, read] of [...keys(global).map((name) => [name]), ...declared].slice(0, 2000)) {
+      // A script that returns early has not reached all its declarations.
+      try {
+        const value = read ? read() : global[name];
+        room = setup.max_kept_chars;
+        if (typeof value === "function") variables.push([name, { source: fail.toString.call(value) }]);
+        else variables.push([name, isJson(value, 0) ? { json: stringify(value) } : { unfit: true }]);
+      } catch {}
+    }
+    send("end", { value: (encode(returned.value) ?? "null").slice(0, setup.max_output_chars + 1), variables });
+  }
+
+  // Called with a request to begin, and with none once no job is left.
+  return (text) => {
+    try {
+      if (!text) return finish();
+      request = parse(text);
+      view = request.view;
+      // With no view, the source is only to be compiled. If it does, this 0 is thrown before any of it runs.
+      const main = evaluate(view ? request.source : `throw 0;${request.source}`);
+      for (const [name, json] of request.kept) offer(name, () => parse(json), true);
+      send("tell", { compiled: true });
+      then.call(main(ours), (value) => (returned = { value }), fail);
+    } catch (error) {
+      error === 0 ? send("end", {}) : fail(error);
+    }
+  };
+})
