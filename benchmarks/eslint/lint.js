@@ -2,13 +2,15 @@
 import { createInterface } from "node:readline";
 import js from "@eslint/js";
 import { ESLint } from "eslint";
+import floating from "eslint-plugin-no-floating-promise";
 import known from "globals";
 
-// Mindcraft lints with the recommended rules, and the globals of both Node and a browser.
+// Mindcraft lints with the recommended rules and these two, and the globals of both Node and a browser.
+const plugins = { floating }, rules = { semi: "error", "floating/no-floating-promise": "error" };
 const globals = { ...known.browser, ...known.node, bot: "readonly", world: "readonly", log: "readonly" };
 const linter = new ESLint({
   overrideConfigFile: true,
-  overrideConfig: [js.configs.recommended, { languageOptions: { globals } }],
+  overrideConfig: [js.configs.recommended, { plugins, rules, languageOptions: { globals } }],
 });
 
 for await (const line of createInterface({ input: process.stdin })) {

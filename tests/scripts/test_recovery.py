@@ -69,6 +69,19 @@ def test_a_failure_is_asked_again_only_so_often():
             "const p = world.proposal\nlog(p?.by)",
         ),
         (
+            "await bot.move({to: 'well'});\nawait bot.draw_water(2);",
+            "await bot.draw_water({amount: 2});",
+            "await bot.draw_water(1);\nlog(2);\nawait bot.draw_water(3);",
+            "await bot.draw_water({amount: 1});\nlog(2);\nawait bot.draw_water({amount: 3});",
+        ),
+        (
+            "await bot.draw_water(2);",
+            "await bot.move({to: 'well'});\nawait bot.draw_water({amount: 2})",
+            "await bot.draw_water(1 + 1)",
+            "await bot.draw_water({amount: 1 + 1})",
+        ),
+        ("const total = 1;\nreturn totl;", "const total = 1;\nreturn total;", "log(totl)", "log(total)"),
+        (
             "print('a', 1); return 2",
             "log('a', 1); return 2",
             "const o = {print: log}; print(o.print)",
@@ -122,14 +135,15 @@ def test_what_the_world_refused_is_only_ever_a_hint_and_is_retired_if_it_never_h
         for _ in range(6):
             assert script.run("await bot.draw_water({amount: 2})")["trial"] == 1
             hinted.append("bot.move({to: 'well'})" in script.told)
-        assert hinted == [True] * 3 + [False] * 3
+        assert hinted == [True] * 4 + [False] * 2
 
 
 def test_a_fix_that_stops_working_is_demoted_until_it_is_learnt_again():
     with scripter(ALL) as script:
         teach(script)
-        assert script.run("await bot.walk({place: 'farm'})")["trial"] == 2
-        assert "Unknown action 'walk'" in script.told  # of what it wrote, and not of what we tried
+        for code in ("{place: 'farm'}", "{to: 'farm'}", "{place: 'farm'}", "{place: 'farm'}"):
+            assert script.run(f"await bot.walk({code})")["trial"] == 2
+            script.reply('{"action": "pray"}')  # so that the next is not taken for a correction
         assert script.run("await bot.walk({to: 'farm'})")["trial"] == 1
         assert "HINT" in script.told
         script.value("await bot.move({to: 'farm'})")
@@ -141,6 +155,9 @@ def test_a_fix_that_stops_working_is_demoted_until_it_is_learnt_again():
     [
         ("await bot.walk({to: 'well'})", "const hunger = world.vitals.hunger; return hunger * 2"),
         ("await bot.fly()", "await bot.pray()\nawait bot.say({text: 'I cannot fly, so I prayed'})\nreturn world.time"),
+        ("await bot.move()", "await bot.pray()"),
+        ("await bot.eat('rice')", "await bot.say({text: 'rice'})"),
+        ("await bot.celebrate();\nawait bot.pray();", "await bot.pray();"),
         ("return goal + 1", "const target = 1\nreturn target + 1"),
     ],
 )
@@ -154,3 +171,19 @@ def test_without_the_guard_nothing_is_learnt():
     with scripter("precheck,retry") as script:
         teach(script)
         assert script.run("await bot.walk({to: 'farm'})")["found"] == []
+
+
+def test_each_failure_is_compared_with_the_script_that_got_past_it():
+    with scripter(ALL) as script:
+        script.error("await bot.move('well');\nawait bot.draw_water({amount: 9});")
+        script.error("await bot.move({to: 'well'});\nawait bot.draw_water({amount: 9});")
+        script.value("await bot.draw_water({amount: 5});")
+        assert script.value("await bot.move('farm');\nreturn world.position") == "farm"
+
+
+def test_a_hint_that_is_ignored_does_not_demote_a_sound_edit():
+    with scripter(ALL) as script:
+        teach(script, "await bot.move('well')", "await bot.move({to: 'well'})")
+        for _ in range(3):
+            script.error("await bot.pray()\nawait bot.move('farm')")
+        assert script.run("await bot.move('farm')")["ok"]

@@ -68,6 +68,7 @@ def test_actions_run_in_the_order_called_and_all_finish():
         "\nlog(1)\nfor (const x of 5) ;",
         "\n\nJSON.parse('{\\n\\n\\n\\n')",
         "\n\nthrow Error('x')",
+        "\n\nthrow 'x'",
     ],
 )
 def test_an_error_names_its_own_line(code):
@@ -129,7 +130,7 @@ def test_json_values_and_functions_are_kept():
             "const add = (n) => { for (let i = 0; i < n; i++) total++; return total }\n"
             "async function go(to) { await bot.move({ to }); return a }\nclass Box { v = 3 }"
         )
-        assert "KEPT: total, a, c, seen, runs, add(), go(), Box()" in script.told
+        assert "KEPT: total, runs, a, c, seen, add(), go(), Box()" in script.told
         assert script.value("seen.push(c); var runs = runs + 1; return [add(2), await go('well'), new Box().v]") == [
             7,
             1,
@@ -139,13 +140,14 @@ def test_json_values_and_functions_are_kept():
         error = script.error("\nadd(5000)")
         assert (error["kind"], error["line"], error["stack"]) == ("LoopLimitError", 2, ("add (kept)", "line 2"))
         assert script.value("if (a) return total; const total2 = 1; let seen = 0") == 7
-        assert script.value("return seen") == [2]
+        assert script.value("if (a) { var inner = 5 }\nfunction escape() { return seen }") is None
+        assert script.value("return [inner, escape()]") == [5, [2]]
 
 
 def test_what_cannot_be_kept_is_named_and_never_kept_wrong():
     with scripter(max_kept_chars=100) as script:
         script.value("const set = new Set([1]), next = ((n) => () => n++)(0), big = 'x'.repeat(200), log = 1, Math = 2")
-        assert "top-level function: set, next, big." in script.told
+        assert "top-level function: set, next, big, log, Math." in script.told
         assert script.value("return [typeof set, typeof next, typeof log, typeof Math.max]") == [
             *["undefined"] * 2,
             *["function"] * 2,

@@ -4,13 +4,15 @@ In a template, `#1` stands for a value or a variable that the change only carrie
 `bot.search(#1)` becomes `bot.search({turns: #1})`.
 """
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
+from operator import attrgetter
 from typing import NamedTuple
 
 from outlive.scripts.tokens import CLOSERS, Token, depths, tokenise
 
-_MIN_SHARE_KEPT = 0.5
+_MIN_LIKENESS = 0.5
 _MAX_TOKENS, _MAX_TEMPLATE_TOKENS, _MAX_EXAMPLE_CHARS = 2000, 30, 300
 _WORDS = frozenset(
     "async await break const continue else false for function if in instanceof let new null of return true typeof "  # noqa: SIM905
@@ -33,59 +35,73 @@ def find_change(failed: str, line: int | None, working: str, given: Collection[s
     old, new = tokenise(failed), tokenise(working)
     if max(len(old), len(new)) > _MAX_TOKENS:  # comparing takes the square of this
         return None
-    matcher = SequenceMatcher(None, [each.text for each in old], [each.text for each in new], autojunk=False)
-    old_words, new_words = (sum(each.kind != "mark" for each in side) for side in (old, new))
-    shared = sum(each.kind != "mark" for at, _, size in matcher.get_matching_blocks() for each in old[at : at + size])
-    hunks = [opcode[1:] for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
-    if not hunks or shared < _MIN_SHARE_KEPT * old_words:
-        return None
+    # Line by line, since a correction rightly leaves out what the failed script had already done.
     region = _region(old, line)
-    # Whole lines that were added next to it are not a change to it.
-    near = [
-        (i1, i2, j1, j2)
-        for i1, i2, j1, j2 in hunks
-        if (i1 < region.stop and i2 > region.start) or (i1 == i2 and _joins(region, i1, new, j1, j2))
-    ]
-    chosen = near or hunks
-    (i1, _, j1, _), (_, i2, _, j2) = chosen[0], chosen[-1]
-    example = Change(_lines(failed, old[i1:i2] or old[region.start : region.stop]), _lines(working, new[j1:j2]))
-    if shared < _MIN_SHARE_KEPT * new_words:  # it may have been a change of mind
+    was = old[region.start : region.stop]
+    elsewhere = {_spelling(old, _region(old, each)) for each in {token.line for token in old} - {line}}
+    heirs = [_region(new, each) for each in dict.fromkeys(token.line for token in new)]
+    heirs = [each for each in heirs if _spelling(new, each) not in elsewhere]
+    heir = max(heirs, key=lambda each: _likeness(was, new[each.start : each.stop]), default=range(0))
+    now = new[heir.start : heir.stop]
+    hunks = _hunks(was, now)
+    if not hunks or _likeness(was, now) < _MIN_LIKENESS:
+        return _hint(failed, was, working, old, new)
+    example = Change(_lines(failed, was), _lines(working, now))
+    (i1, _, j1, _), (_, i2, _, j2) = hunks[0], hunks[-1]
+    left, right = _context(was, i1, i2)
+    is_renamed = any(before.text in _DOTS for before in was[max(0, i1 - 1) : i2 - 1]) and i1 < i2
+    if is_renamed and _likeness(old[region.start :], new[heir.start :]) < _MIN_LIKENESS:  # or it changed its mind
         return example
-    if not near or i1 < region.start or i2 > region.stop or (j1 < j2 and new[j2 - 1].line > new[j1].line):
-        return example
-    left, right = _context(old, region, i1, i2)
-    if j1 < left or [each.text for each in old[i1 - left : i1]] != [each.text for each in new[j1 - left : j1]]:
-        return example
-    example = example._replace(after=_lines(working, new[j1 - left : j2 + right]))
-    template = _template(old, range(i1 - left, i2 + right), new, range(j1 - left, j2 + right), given)
+    known = {token.text for token in old}
+    template = _template(was, range(i1 - left, i2 + right), now, range(j1 - left, j2 + right), given, known)
     return Change(example.before, example.after, *template) if template else example
+
+
+def _hint(failed: str, was: Sequence[Token], working: str, old: Sequence[Token], new: Sequence[Token]) -> Change | None:
+    """The failing line is as it was, or is gone: the cure lay elsewhere."""
+    hunks = _hunks(old, new)
+    if not hunks or _likeness(old, new) < _MIN_LIKENESS:
+        return None
+    (i1, _, j1, _), (_, i2, _, j2) = hunks[0], hunks[-1]
+    is_dropped = len(hunks) == 1 and j1 == j2 and bool(was)
+    before = was if is_dropped or i1 == i2 else old[i1:i2]
+    return Change(_lines(failed, before), _lines(working, new[j1 : j2 + (j1 < j2 and i1 == i2)]))
+
+
+def _spelling(tokens: Sequence[Token], region: range) -> tuple[str, ...]:
+    return tuple(token.text for token in tokens[region.start : region.stop])
+
+
+def _hunks(old: Sequence[Token], new: Sequence[Token]) -> list[tuple[int, int, int, int]]:
+    matcher = SequenceMatcher(None, [_plain(each.text) for each in old], [_plain(each.text) for each in new], False)
+    hunks = [opcode[1:] for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
+    return [(i1, i2, j1, j2) for i1, i2, j1, j2 in hunks if {each.text for each in (*old[i1:i2], *new[j1:j2])} != {";"}]
+
+
+def _likeness(old: Sequence[Token], new: Sequence[Token]) -> float:
+    """From 0 to 1, by the words alone."""
+    before, after = ([_plain(each.text) for each in side if each.kind != "mark"] for side in (old, new))
+    return SequenceMatcher(None, before, after, autojunk=False).ratio() if old and new else 0
 
 
 def _region(tokens: Sequence[Token], line: int | None) -> range:
     """The tokens of a line, and of any call or list that it leaves open."""
-    own = [index for index, token in enumerate(tokens) if token.line == line]
+    own = range(*(bisect_left(tokens, each, key=attrgetter("line")) for each in (line, line + 1))) if line else ()
     if not own:
         return range(0)
     stop = own[-1] + 1
     if "(" in (token.text for token in tokens[own[0] : stop]) and tokens[stop - 2].text not in (")", "=>"):
-        closed = (own[0] + count for count, depth in enumerate(depths(tokens[own[0] :]), 1) if depth <= 0)
+        closed = (own[0] + count for count, depth in enumerate(depths(tokens[own[0] : stop + 200]), 1) if depth <= 0)
         stop = next((end for end in closed if end >= stop), stop)
     return range(own[0], stop)
 
 
-def _joins(region: range, at: int, new: Sequence[Token], start: int, stop: int) -> bool:
-    """Whether an insertion at an end of the region is on the region's own line."""
-    if region and at == region.start:
-        return stop < len(new) and new[stop].line == new[stop - 1].line
-    return bool(region) and at == region.stop and new[start].line == new[start - 1].line
-
-
-def _context(tokens: Sequence[Token], region: range, start: int, stop: int) -> tuple[int, int]:
+def _context(tokens: Sequence[Token], start: int, stop: int) -> tuple[int, int]:
     """How many unchanged tokens on each side keep a pattern from fitting just anywhere."""
     first = start
-    while first > region.start and (first == stop or _leans(tokens, first, start)):
+    while first and (first == stop or _leans(tokens, first, start)):
         first -= 1
-    if stop >= region.stop:
+    if stop >= len(tokens):
         return start - first, 0
     after, is_whole = tokens[stop], start < stop and tokens[stop - 1].text in CLOSERS.values()
     binds = after.text in ("(", ":") or (after.kind != "mark" and (start == stop or tokens[stop - 1].kind == "mark"))
@@ -104,14 +120,15 @@ def _template(
     new: Sequence[Token],
     after: range,
     given: Collection[str],
+    known: Collection[str],
 ) -> tuple[str, str] | None:
-    if not before or max(len(before), len(after)) > _MAX_TEMPLATE_TOKENS:
+    if not before or not after or max(len(before), len(after)) > _MAX_TEMPLATE_TOKENS:
         return None
     had, has = (
         {side[at].text for at in span if _is_local(side, at, given)} for side, span in ((old, before), (new, after))
     )
     # A variable that only the working script has would mean nothing in another.
-    if any(new[at].kind == "name" and new[at].text in has - had and _is_local(new, at, given) for at in after):
+    if any(new[at].kind == "name" and new[at].text not in known and _is_local(new, at, given) for at in after):
         return None
     carried = dict.fromkeys(old[at].text for at in before if old[at].text in had & has)
     holes = {text: f"#{number}" for number, text in enumerate(carried, 1)}
@@ -144,14 +161,19 @@ def _lines(code: str, tokens: Sequence[Token]) -> str:
     return text if len(text) <= _MAX_EXAMPLE_CHARS else f"{text[:_MAX_EXAMPLE_CHARS]}..."
 
 
-def apply_change(code: str, line: int | None, pattern: str, replacement: str, *, everywhere: bool) -> str | None:
-    """None unless the pattern fits on the failing line. No line moves."""
+def apply_change(code: str, line: int | None, pattern: str, replacement: str, also_at: str | None) -> str | None:
+    """None unless the pattern fits on the failing line. No line moves.
+
+    A mistake is seldom made once, so lines that have the word `also_at` are mended too, if no variable is in doubt.
+    """
     tokens, wanted = tokenise(code), tokenise(pattern)
     region, fits = _region(tokens, line), list(_fits(tokens, wanted, code))
     if not any(start in region for start, _, _ in fits):
         return None
+    others = {at for each in {t.line for t in tokens if t.text == also_at} for at in _region(tokens, each)}
     for start, stop, values in reversed(fits):
-        if everywhere or start in region:
+        is_literal = all(each.kind != "name" for value in values.values() for each in tokenise(value))
+        if start in region or (start in others and is_literal):
             text, (begin, end) = replacement, (tokens[start].start, tokens[stop - 1].end)
             for hole in reversed([each for each in tokenise(replacement) if each.kind == "hole"]):
                 text = text[: hole.start] + values.get(hole.text, hole.text) + text[hole.end :]

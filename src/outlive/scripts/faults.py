@@ -1,11 +1,11 @@
 """From an error in the worker to a `Fault` on the script's own lines."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from outlive.core.scripts import ScriptSettings
 from outlive.scripts.records import Fault, Kind, Run
-from outlive.scripts.tokens import match_brackets, tokenise
+from outlive.scripts.tokens import Token, match_brackets, tokenise
 
 _MAX_FRAMES = 5
 _PARSERS = ("parse:null", "eval:null", "Function:null")
@@ -49,6 +49,8 @@ def run_fault(message: Mapping[str, object], run: Run, settings: ScriptSettings)
             call = run.calls[index] if isinstance(index, int) and 0 <= index < len(run.calls) else None
             if words == "not a function":  # QuickJS does not say what
                 words = "Something on this line is called, and is not a function."
+            if not line and words.startswith("The script threw"):  # only an Error has a stack
+                line = _only_line(token for token in tokenise(run.code) if token.text == "throw")
             return Fault(kind or "Error", words, line, stack=stack, call=call)
     return LOST
 
@@ -66,6 +68,15 @@ def syntax_fault(message: Mapping[str, object], code: str) -> Fault:
         if unclosed and not stray:
             return Fault(Kind.SYNTAX, f"This {unclosed[-1].text!r} is never closed.", unclosed[-1].line)
         return Fault(Kind.SYNTAX, "The script ends in the middle of something.", last_line)
-    if not line and len(patterns := {token.line for token in tokens if token.kind == "regex"}) == 1:
-        line = patterns.pop()  # QuickJS gives no line for a faulty regular expression
-    return Fault(str(message.get("error")), str(message.get("message")), line or None)
+    line = line or _only_line(token for token in tokens if token.kind == "regex")  # for which QuickJS gives none
+    words = str(message.get("message"))
+    if words.startswith(("expecting", "unexpected")) and any(
+        (each.text, each.line) == ("await", line) for each in tokens
+    ):
+        words += ". A function that uses await must be async."
+    return Fault(str(message.get("error")), words, line)
+
+
+def _only_line(tokens: Iterable[Token]) -> int | None:
+    lines = {token.line for token in tokens}
+    return lines.pop() if len(lines) == 1 else None

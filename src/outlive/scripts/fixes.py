@@ -7,7 +7,8 @@ from dataclasses import replace
 from outlive.core.outcome import Code
 from outlive.scripts.edits import apply_change, find_change
 from outlive.scripts.knowledge import Fix, KnowledgeBase, Snapshot, Use
-from outlive.scripts.records import Fault, Kind, Run
+from outlive.scripts.records import Fault, Run
+from outlive.scripts.tokens import tokenise
 
 _MAX_OFFERED = 3
 _UNQUOTED_NUMBER = re.compile(r"(?<![\w'])\d+(?:\.\d+)?")
@@ -27,8 +28,13 @@ def mend(run: Run, fix: Fix) -> str | None:
     assert run.fault
     if fix.use is not Use.APPLIED or fix.pattern is None or fix.replacement is None:
         return None
-    is_name = run.fault.kind == Kind.REFERENCE and "#" not in fix.pattern  # a wrong one is wrong on every line
-    return apply_change(run.code, run.fault.line, fix.pattern, fix.replacement, everywhere=is_name)
+    dropped = sorted(_names(fix.pattern) - _names(fix.replacement))
+    also_at = run.fault.call.verb if run.fault.call else next(iter(dropped), None)
+    return apply_change(run.code, run.fault.line, fix.pattern, fix.replacement, also_at)
+
+
+def _names(code: str) -> set[str]:
+    return {token.text for token in tokenise(code) if token.kind == "name"}
 
 
 class Fixes:
@@ -51,8 +57,9 @@ class Fixes:
         assert failed.fault
         if not (change := find_change(failed.code, failed.fault.line, working.code, given)):
             return
-        # What the world refused once it may allow the next time, so the code was not wrong in itself.
-        if failed.fault.call and failed.fault.call.outcome.code != Code.INVALID_SCHEMA:
+        # What the world refused it may allow next time, and one real action put for another was a choice.
+        call = failed.fault.call
+        if call and (call.outcome.code != Code.INVALID_SCHEMA or call.verb not in _names(change.after)):
             change = change._replace(pattern=None, replacement=None)
         self.note(Fix(self._world, signature(failed.fault), *change), worked=True, new=True)
 

@@ -3,6 +3,9 @@
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
+# Built in, but far likelier to be a script's own.
+_FREE_TO_TAKE = ("escape", "performance")
+
 
 class _Entry(NamedTuple):
     """JSON, or a function's source."""
@@ -36,7 +39,9 @@ class Kept:
         known, lost = set(self.texts(functions=True).values()), []
         for variable in variables:
             match variable:
-                case [str(name), dict(found)] if name not in taken:
+                case [str(name), _] if name in taken and name not in _FREE_TO_TAKE:
+                    lost += [name] if name not in ("bot", "world") else []  # as from `require`, which is no loss
+                case [str(name), dict(found)]:
                     self._entries.pop(name, None)
                     entry = _Entry(str(found.get("json") or found.get("source")), "json" not in found)
                     is_sound = "json" in found or entry.text in functions or entry.text in known

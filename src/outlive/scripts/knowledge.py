@@ -14,7 +14,7 @@ from outlive.core.json import compact
 FORMAT = 1
 _APPLICATION_ID = 0x4F4C4658  # "OLFX"
 _LOCK_TIMEOUT_S = 60
-_MISSES_TO_RETIRE = 3
+_MISSES_TO_DEMOTE, _MISSES_TO_RETIRE = 2, 4  # one miss may be the script's own fault
 _SCHEMA = """
 CREATE TABLE fixes (
     id TEXT PRIMARY KEY, world TEXT NOT NULL, signature TEXT NOT NULL,
@@ -53,7 +53,7 @@ class Fix:
     def use(self) -> Use:
         if self.misses >= _MISSES_TO_RETIRE:
             return Use.RETIRED
-        return Use.APPLIED if self.pattern and not self.misses else Use.HINT
+        return Use.APPLIED if self.pattern and self.misses < _MISSES_TO_DEMOTE else Use.HINT
 
     def __str__(self) -> str:
         before, after = (self.pattern, self.replacement) if self.pattern else (self.before, self.after)

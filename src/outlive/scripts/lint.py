@@ -45,14 +45,19 @@ class Names:
             return text(field(holder, "value")).replace('"', "'") == f"require('{text(binding)}')"
         if not holder or holder.type != "formal_parameters" or not (function := holder.parent):
             return False
-        if parent_type(function) == "variable_declarator":
-            function = function.parent
-        if not function or function.type not in ("function_declaration", "variable_declarator"):
+        owner = function if function.type == "function_declaration" else function.parent
+        if owner and text(field(owner.parent, "function")) == "await":
+            owner = owner.parent
+        if owner and owner.type in ("parenthesized_expression", "call_expression"):  # it is called where it stands
+            calls = [owner.parent]
+        elif owner and owner.type in ("function_declaration", "variable_declarator"):
+            label = field(owner, "name")
+            calls = [use.parent for use in self.uses.get(text(label), ()) if use != label]
+        else:
             return False
-        label, index = field(function, "name"), parts(holder).index(binding)
-        calls = (use.parent for use in self.uses.get(text(label), ()) if use != label)
+        index = parts(holder).index(binding)
         return all(
-            list(map(text, parts(field(call, "arguments"))[index : index + 1])) == [text(binding)] for call in calls
+            [*map(text, parts(field(call, "arguments")))][index : index + 1] == [text(binding)] for call in calls
         )
 
 

@@ -73,7 +73,10 @@ class Outline:
     def top_names(self) -> Mapping[str, str]:
         """What the top level declares, each with the type of its statement."""
         names: dict[str, str] = {}
-        for statement in self.statements:
+        hoisted = (
+            each for each in self["var"] if not any(node.type in (*FUNCTIONS, "class_body") for node in ancestors(each))
+        )
+        for statement in (*hoisted, *self.statements):
             if statement.type in DECLARATIONS:
                 patterns = [field(declarator, "name") for declarator in parts(statement)]
             else:

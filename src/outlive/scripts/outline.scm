@@ -2,6 +2,7 @@
 [(for_statement) (for_in_statement) (while_statement) (do_statement)] @loop
 (expression_statement (call_expression) @discarded)
 (variable_declarator name: [(object_pattern) (array_pattern)]) @destructuring
+(variable_declaration) @var
 (import_statement) @import
 (call_expression function: (import)) @dynamic_import
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from outlive.core.scripts import API_NAMES
 from outlive.scripts.api import Api
 from outlive.scripts.lint import Names
 from outlive.scripts.outline import (
@@ -19,7 +20,9 @@ from outlive.scripts.outline import (
 )
 from outlive.scripts.tokens import CLOSERS, match_brackets, tokenise
 
-_OF_AN_OUTCOME = ("status", "code", "message", "duration", "changes", "alternatives")
+_OF_AN_OUTCOME = frozenset({"status", "code", "message", "duration", "changes", "alternatives"})
+_OF_A_PROMISE = frozenset({"then", "catch", "finally"})
+_ENTRY_POINTS = ("main", "run")
 
 
 def straighten_quotes(code: str) -> str | None:
@@ -78,13 +81,14 @@ def _may_await(call: Node) -> bool:
 
 def _awaiting(call: Node, names: Names) -> tuple[Edit, ...]:
     """Only where the promise is thrown away, or is read as if it were the outcome."""
-    holder, name = call.parent, field(call.parent, "name")
-    if holder and holder.type == "variable_declarator" and name:
+    holder, name = call.parent, field(call.parent, "name") or field(call.parent, "left")
+    if holder and holder.type in ("variable_declarator", "assignment_expression") and name:
         if name.type == "object_pattern":
             keys = [text(field(part, "key") or part) for part in parts(name)]
         else:
             keys = [text(field(use.parent, "property")) for use in names.uses.get(text(name), ()) if use != name]
-        is_certain = all(key in _OF_AN_OUTCOME for key in keys)
+        is_unused = not keys and name.type == "identifier" and holder.type == "variable_declarator"
+        is_certain = is_unused or (not _OF_AN_OUTCOME.isdisjoint(keys) and _OF_A_PROMISE.isdisjoint(keys))
         return (Edit(call.start_byte, 0, "await "),) if is_certain else ()
     if parent_type(call) == "expression_statement":
         return (Edit(call.start_byte, 0, "await "),)
@@ -96,22 +100,47 @@ def _awaiting(call: Node, names: Names) -> tuple[Edit, ...]:
 
 
 def call_lone_function(names: Names) -> str | None:
-    """A function that is all of the script, or is a `main` among helpers, and asks only for what we can give."""
-    statements = [each for each in names.outline.statements if each.type != "empty_statement"]
+    """A function that is all of the script, or its plain entry among declarations, and asks for what we can give."""
+    outline = names.outline
+    statements = [each for each in outline.statements if not _is_preamble(each)]
+    if len(statements) > 1 and not all(each.type.endswith("declaration") for each in statements):
+        return None
+    if len(statements) == 1 and (inner := parts(statements[0])) and inner[0].type in FUNCTIONS:  # it has no name
+        if statements[0].type != "expression_statement" or (given := _arguments(inner[0])) is None:
+            return None
+        return outline.edited(
+            [Edit(inner[0].start_byte, 0, "return await ("), Edit(end_of(inner[0]), 0, f")({given})")]
+        )
     functions = dict(filter(None, map(_named_function, statements)))
-    if len(statements) == len(functions) == 1:
-        ((name, function),) = functions.items()
-    elif "main" in functions and all(each.type.endswith("declaration") for each in statements):
-        name, function = "main", functions["main"]
-    else:
-        return None
-    given = [
-        text(each) for each in parts(field(function, "parameters")) or filter(None, [field(function, "parameter")])
+    entries = [
+        (name, given)
+        for name, function in functions.items()
+        if (given := _arguments(function)) is not None
+        and (len(statements) == 1 or name in _ENTRY_POINTS or given.startswith("bot"))
+        and all(use in names.bindings[name] or function in ancestors(use) for use in names.uses[name])
     ]
-    outside = [use for use in names.uses[name] if not function.start_byte <= use.start_byte < function.end_byte]
-    if set(outside) - set(names.bindings[name]) or not set(given) <= {"bot", "world"}:
+    if len(entries) != 1:
         return None
-    return names.outline.edited([Edit(end_of(statements[-1]), 0, f"; return await {name}({', '.join(given)});")])
+    return outline.edited([Edit(end_of(statements[-1]), 0, "; return await {}({});".format(*entries[0]))])
+
+
+def _is_preamble(statement: Node) -> bool:
+    is_directive = statement.type == "expression_statement" and parts(statement)[0].type == "string"
+    return is_directive or statement.type in ("empty_statement", "import_statement")
+
+
+def _arguments(function: Node) -> str | None:
+    """What to call it with, or None if it wants something that only its author knows."""
+    given = []
+    for parameter in parts(field(function, "parameters")) or filter(None, [field(function, "parameter")]):
+        wanted = parts(parameter) if parameter.type == "object_pattern" else [parameter]
+        if parameter.type == "assignment_pattern":
+            given.append("undefined")
+        elif all(text(each) in API_NAMES for each in wanted):
+            given.append("globalThis" if parameter.type == "object_pattern" else text(parameter))
+        else:
+            return None
+    return ", ".join(given)
 
 
 def _named_function(statement: Node) -> tuple[str, Node] | None:

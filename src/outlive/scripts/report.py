@@ -14,7 +14,8 @@ def headline(run: Run) -> str:
     if fault := run.fault:
         return f"{fault.kind}{f' at line {fault.line}' if fault.line else ''}: {fault.message}"
     value = "" if run.value is None else f" It returned {json.dumps(run.value, ensure_ascii=False)}"
-    return f"The script ran to its end.{value}"
+    idle = "" if run.calls or value or run.output else " It took no action. Does anything call its functions?"
+    return f"The script ran to its end.{value}{idle}"
 
 
 def source_line(run: Run) -> str | None:
@@ -35,7 +36,7 @@ def report(run: Run, applied: Sequence[Fix], hints: Sequence[Fix]) -> Iterator[s
     if run.repairs:
         yield f"Repaired for you: {', '.join(run.repairs).replace('_', ' ')}{''.join(f'; {fix}' for fix in applied)}."
     if run.not_kept:
-        yield f"Not kept, being too large or not plain JSON or a top-level function: {_listed(run.not_kept)}."
+        yield f"Not kept, as too large, a built-in name, or not JSON or a top-level function: {_listed(run.not_kept)}."
     for fix in hints:
         yield f"HINT: this error was once mended so: `{fix.before}` -> {f'`{fix.after}`' if fix.after else 'nothing'}"
 

@@ -3,8 +3,8 @@
 import contextlib
 import importlib.util
 import json
+import math
 import os
-import queue
 import subprocess
 import sys
 import threading
@@ -17,6 +17,7 @@ from outlive.core.json import JsonObject, compact
 _START_TIMEOUT_S = 120
 _MAX_MESSAGE_BYTES = 2**25
 _MAX_IDLE_WORKERS = 4
+_WATCH_INTERVAL_S = 0.05
 
 
 class WorkerLostError(Exception):
@@ -31,22 +32,22 @@ class Worker:
         if not quickjs or not quickjs.origin:
             raise RuntimeError("QuickJS is not installed.")
         program = Path(__file__).with_name("worker.py")
+        its_end, self._lifeline = os.pipe()
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-S", program, Path(quickjs.origin).parent, str(memory_limit_mb)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=its_end,  # the only other stream that every platform hands on
             env={name: value for name, value in os.environ.items() if name.upper() == "SYSTEMROOT"},  # for Windows
             cwd=program.anchor,
             start_new_session=True,  # Ctrl-C is ours to answer
         )
+        os.close(its_end)
         self.free = False
         self.waited_s = 0.0
         """For the messages of the present script: its own computing time."""
-        self._inbox = queue.SimpleQueue[bytes]()
-        # Only a thread can wait on a pipe with a time-out on every platform.
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
+        self._deadline_s, self._closed = math.inf, threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def begin(self, request: JsonObject) -> None:
         self.free, self.waited_s = False, 0
@@ -60,35 +61,35 @@ class Worker:
 
     def receive(self, allowed_s: float) -> Mapping[str, object]:
         """Raises `TimeoutError` when `waited_s` would pass `allowed_s`, or `WorkerLostError`."""
-        start = time.monotonic()
-        try:
-            if self.waited_s > allowed_s:
-                raise TimeoutError
-            match json.loads(self._inbox.get(timeout=allowed_s - self.waited_s)):
+        assert self._process.stdout
+        start_s = time.monotonic()
+        self._deadline_s = start_s + allowed_s - self.waited_s
+        line = self._process.stdout.readline(_MAX_MESSAGE_BYTES)
+        self._deadline_s = math.inf
+        self.waited_s += time.monotonic() - start_s
+        if self.waited_s > allowed_s:
+            raise TimeoutError
+        with contextlib.suppress(ValueError, RecursionError):
+            match json.loads(line):
                 case [how, dict(message)]:
                     self.free = how == "end"
                     return message
-        except queue.Empty:
-            raise TimeoutError from None
-        except (ValueError, RecursionError):
-            pass
-        finally:
-            self.waited_s += time.monotonic() - start
         raise WorkerLostError
 
     def close(self) -> None:
+        self._closed.set()
         self._process.kill()
         self._process.wait()
-        self._reader.join()
+        os.close(self._lifeline)
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with contextlib.suppress(OSError):
                 pipe.close()
 
-    def _read(self) -> None:
-        assert self._process.stdout
-        while (line := self._process.stdout.readline(_MAX_MESSAGE_BYTES)).endswith(b"\n"):
-            self._inbox.put(line)
-        self._inbox.put(b"")
+    def _watch(self) -> None:
+        """A read from a pipe has no time-out on every platform, but it does end when the writer is killed."""
+        while not self._closed.wait(_WATCH_INTERVAL_S):
+            if time.monotonic() > self._deadline_s:
+                self._process.kill()
 
 
 class Sandbox:

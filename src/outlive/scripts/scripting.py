@@ -18,7 +18,7 @@ from outlive.scripts.fences import read_script
 from outlive.scripts.fixes import Fixes, mend, signature
 from outlive.scripts.guards import FixesGuard, PrecheckGuard, RetryGuard
 from outlive.scripts.kept import Kept
-from outlive.scripts.knowledge import Fix
+from outlive.scripts.knowledge import Fix, Use
 from outlive.scripts.outline import Outline
 from outlive.scripts.precheck import precheck
 from outlive.scripts.records import Fault, Kind, Repair, Run, Stage
@@ -107,21 +107,9 @@ class Scripting:
 
     def follow(self, place: Place, reading: Reading) -> Generator[Action | Mistake, Outcome, Outcome]:
         author = self._authors[place.actor]
-        trials = [Trial(1, author.retry, Run(reading.script or "", reading.repairs))]
-        yield from self._try(place, author, trials[0])
-        run, applied = trials[0].run, list[Fix]()
-        offers = list(trials[0].found)
-        while offers and self._fixes and not _has_acted(trials[-1].run) and len(trials) <= _MAX_FIXES_A_SCRIPT:
-            if (code := mend(run, offers[0])) is None:
-                break
-            fix, repairs = offers.pop(0), tuple(dict.fromkeys((*run.repairs, Repair.KNOWN_FIX)))
-            trials.append(trial := Trial(len(trials) + 1, author.retry, Run(code, repairs), fix))
-            yield from self._try(place, author, trial)
-            worked = _is_past(run, trial.run)
-            self._fixes.note(fix, worked=worked)
-            # The model must hear of all that was done. Otherwise a fix that failed is best left unsaid.
-            if worked or _has_acted(trial.run):
-                run, offers, applied = trial.run, [each for each in trial.found if each.id != fix.id], [*applied, fix]
+        first = Trial(1, author.retry, Run(reading.script or "", reading.repairs))
+        yield from self._try(place, author, first)
+        run, applied, offers = yield from self._try_fixes(place, author, first)
         self._learn(author, run)
         author.hints = offers[:1]
         self._brief(author, run, applied)
@@ -134,6 +122,28 @@ class Scripting:
 
     def close(self) -> None:
         self._sandbox.close()
+
+    def _try_fixes(
+        self, place: Place, author: _Author, trial: Trial
+    ) -> Generator[Action | Mistake, Outcome, tuple[Run, list[Fix], list[Fix]]]:
+        """The run to tell the model of, the fixes that are in it, and those that are left for its error."""
+        run, offers, applied = trial.run, list(trial.found), list[tuple[Fix, Run]]()
+        while offers and self._fixes and not _has_acted(trial.run) and trial.number <= _MAX_FIXES_A_SCRIPT:
+            if (code := mend(run, offers[0])) is None:
+                break
+            fix, repairs = offers.pop(0), tuple(dict.fromkeys((*run.repairs, Repair.KNOWN_FIX)))
+            trial = Trial(trial.number + 1, author.retry, Run(code, repairs), fix)
+            yield from self._try(place, author, trial)
+            # The model must hear of all that was done. Otherwise a fix that changed nothing is best left unsaid.
+            if _is_other_error(run, trial.run) or _has_acted(trial.run):
+                applied.append((fix, run))
+                run, offers = trial.run, [each for each in trial.found if each.id != fix.id]
+            else:
+                self._fixes.note(fix, worked=False)
+        for fix, failed in applied:
+            assert self._fixes
+            self._fixes.note(fix, worked=_is_past(failed, run))
+        return run, [fix for fix, _ in applied], offers
 
     def _try(self, place: Place, author: _Author, trial: Trial) -> Steps:
         run, memory = trial.run, self._recall.get((place.decision, trial.number))
@@ -167,14 +177,16 @@ class Scripting:
             return ()
         hints, author.hints = author.hints, ()
         for hint in hints:
-            if hint.signature == signature(fault):
+            if hint.signature == signature(fault) and hint.use is Use.HINT:
                 self._fixes.note(hint, worked=False)
         return self._fixes.look_up(run)
 
     def _learn(self, author: _Author, run: Run) -> None:
         if self._fixes and not run.fault:
-            for failed in author.failures:
-                self._fixes.learn(failed, run, self._api.names | self._sandbox.builtins)
+            runs = [*author.failures, run]
+            for index, failed in enumerate(author.failures, 1):
+                cure = next(later for later in runs[index:] if _is_other_error(failed, later))
+                self._fixes.learn(failed, cure, self._api.names | self._sandbox.builtins)
         is_mistake = run.fault and run.fault.is_mistake
         author.failures = [*author.failures, run][-_MAX_FAILURES_REMEMBERED:] if is_mistake else []
 
@@ -198,11 +210,18 @@ def _has_acted(run: Run) -> bool:
     )
 
 
-def _is_past(failed: Run, mended: Run) -> bool:
-    """Whether a fix got the script past its error. What the world then made of the action is not the fix's doing."""
+def _is_other_error(failed: Run, later: Run) -> bool:
+    """Or none. Code that has stopped compiling shows nothing."""
     assert failed.fault
-    if not (fault := mended.fault) or not fault.is_mistake:
+    if not later.fault:
         return True
-    if fault.call and fault.call.outcome.code != Code.INVALID_SCHEMA:
+    is_broken = later.fault.kind == Kind.SYNTAX != failed.fault.kind
+    return not is_broken and signature(later.fault) != signature(failed.fault)
+
+
+def _is_past(failed: Run, mended: Run) -> bool:
+    """Whether a fix got its line through. What the world then made of the action is not the fix's doing."""
+    assert failed.fault
+    if not (fault := mended.fault) or not fault.is_mistake or fault.line != failed.fault.line:
         return True
-    return fault.line != failed.fault.line and (fault.kind != Kind.SYNTAX or failed.fault.kind == Kind.SYNTAX)
+    return fault.call is not None and fault.call.outcome.code != Code.INVALID_SCHEMA

@@ -2,11 +2,11 @@
 
 Each line in and out is JSON, and the first line in is the `setup` of every script's scope.
 Its arguments are the folder that holds QuickJS, and the memory limit in megabytes.
+In place of standard error it has the reading end of a pipe, which closes when its parent is gone.
 """
 
 import contextlib
 import os
-import queue
 import sys
 import threading
 import time
@@ -30,17 +30,17 @@ class _Context(Protocol):
 
 class _Worker:
     def __init__(self, new_context: Callable[[], _Context], limit_bytes: int) -> None:
-        self.inbox = queue.SimpleQueue[bytes]()
         self._new_context, self._limit_bytes = new_context, limit_bytes
         self._scope = dict(map(_one_line, os.scandir(__file__.removesuffix("worker.py") + "scope")))
         self._status = os.open("/proc/self/status", os.O_RDONLY) if sys.platform == "linux" else None
         self._idle_bytes = self._peak_bytes()
         self._ended = False
 
-    def serve(self) -> None:
+    def serve(self, confined: threading.Event) -> None:
+        confined.wait()
         try:
             _write("tell", str(self._new_context().eval("JSON.stringify({globals: Object.getOwnPropertyNames(this)})")))
-            prelude = f"{self._scope['prelude']}(host, {self.inbox.get().decode().strip()})"
+            prelude = f"{self._scope['prelude']}(host, {_read().strip()})"
             while True:
                 self._run_one(prelude)
         except Exception:  # only when too little memory is left for the prelude to say so itself
@@ -57,7 +57,7 @@ class _Worker:
         context.add_callable("host", self._host)
         step = context.eval(prelude)
         self._ended = False
-        step(self.inbox.get().decode())
+        step(_read())
         while not self._ended and context.execute_pending_job():
             pass
         if not self._ended:
@@ -75,7 +75,7 @@ class _Worker:
         if how == "exit" or self._ended:  # nothing in JavaScript can outlast this
             os._exit(0)
         self._ended = how == "end"
-        return self.inbox.get().decode() if how == "ask" else None
+        return _read() if how == "ask" else None
 
     def _peak_bytes(self) -> int:
         """`getrusage` would count the parent's memory from before the exec."""
@@ -88,6 +88,10 @@ def _one_line(entry: os.DirEntry[str]) -> tuple[str, str]:
     with open(entry, encoding="utf-8") as file:  # noqa: PTH123, as pathlib is slow to import
         lines = [text for line in file if not (text := line.strip()).startswith("//")]
     return entry.name.removesuffix(".js"), " ".join(lines)
+
+
+def _read() -> str:
+    return sys.stdin.buffer.readline().decode() or os._exit(0)
 
 
 def _write(how: str, message: str) -> None:
@@ -119,11 +123,11 @@ def main() -> None:
     limit_bytes = int(sys.argv[2]) * _MB
     worker = _Worker(__import__("_quickjs").Context, limit_bytes)
     threading.stack_size(2 * _STACK_BYTES)
-    threading.Thread(target=worker.serve, daemon=True).start()
+    threading.Thread(target=worker.serve, args=(confined := threading.Event(),), daemon=True).start()
     _confine(limit_bytes)
+    confined.set()
     # QuickJS lets go of the interpreter while it runs, so the parent's end is seen even in an endless script.
-    for line in sys.stdin.buffer:
-        worker.inbox.put(line)
+    os.read(2, 1)
     os._exit(0)
 
 

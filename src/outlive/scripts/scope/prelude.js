@@ -82,6 +82,9 @@
     defineProperty(global, name, { configurable: true, enumerable: false, get: () => set(make()), set });
   }
 
+  // For `const { bot } = require("bot")`.
+  defineProperty(bot, "bot", { value: bot });
+  defineProperty(world, "world", { value: world });
   for (const verb of setup.verbs) bot[verb] = promising(verb);
   for (const verb of setup.queries) world[verb] = (...given) => act(verb, given);
   for (const name of setup.fields) {
