@@ -12,6 +12,7 @@ demo: .venv/.core
 	$(BIN)/outlive run nethack --agent expert --agent random --seeds 1-3
 
 test: .venv/.dev
+	scripts/get-chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 test-models: .venv/.models

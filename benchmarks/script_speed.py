@@ -18,6 +18,7 @@ from outlive.core.outcome import Outcome
 from outlive.core.reply import Reading, Reply
 from outlive.core.view import View
 from outlive.core.world import Ending, Verdict
+from outlive.engine.regime import Era, Regime
 from outlive.engine.router import Lane
 from outlive.experiments.stage import Stage
 from outlive.journal.writer import Journal
@@ -67,7 +68,7 @@ def runner() -> Iterator[Callable[[list[str]], float]]:
     """Gives the milliseconds that each script takes. Its action succeeds at once: a world's time is not a script's."""
     stage = town()
     with contextlib.closing(stage.kind.start(stage.scenario, 1, None)) as world:
-        lane = Lane("resident1", View(world.observe("resident1")))
+        lane = Lane("resident1", View(world.observe("resident1")), Regime(Era(()), stage.rulebook, None, ()))
     api = Api(stage.rulebook, stage.scenario.scripts, tuple(lane.view.state))
     fixes = Fixes("town", Snapshot(), None)
 

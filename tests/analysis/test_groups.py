@@ -1,31 +1,17 @@
+import json
+import math
+from types import SimpleNamespace
+
 import pytest
+from scipy import stats
 
-from outlive.analysis.groups import group
-from outlive.core.reply import Tokens
-from outlive.journal.lines import EpisodeRow
+from support.episodes import row, study, town
 
-USUAL = {
-    "world": "toy",
-    "agent": "a",
-    "guards": (),
-    "seed": 1,
-    "ending": "died",
-    "cause": None,
-    "survived": 100,
-    "progress": 10,
-    "decisions": 20,
-    "harness_share": 0.5,
-    "tokens": Tokens(10, 5, 1),
-    "cost_usd": 0.25,
-    "journal": None,
-    "digest": "",
-    "metrics": {},
-}
 UNSCORED = ["budget", "stopped", "provider_error", "harness_error", "unfinished"]
 
 
-def row(**fields):
-    return EpisodeRow(**USUAL | fields)
+def group(rows):
+    return [SimpleNamespace(**fields) for fields in study(rows)["groups"]]
 
 
 @pytest.mark.parametrize(("lives", "hardfought"), [((10, 1000), 100), ((0, 100), 10), ((0.5, 0), 1), ((7,), 7)])
@@ -48,7 +34,7 @@ def test_an_outage_is_tallied_and_paid_for_but_left_out_of_the_means(ending):
     assert summary.hardfought == pytest.approx(100)
     assert (summary.mean_survived, summary.mean_progress) == (100, 10)
     assert (summary.mean_decisions, summary.mean_harness_share) == (20, 0.5)
-    assert (summary.tokens, summary.cost_usd) == (Tokens(20, 10, 2), 0.5)
+    assert (summary.tokens, summary.cost_usd) == ({"input": 20, "cached": 10, "output": 2}, 0.5)
 
 
 def test_a_group_of_outages_has_no_means():
@@ -77,11 +63,79 @@ def test_groups_are_by_world_agent_and_guards_with_the_furthest_first():
     ]
     assert [(each.world, each.agent, each.guards, each.n) for each in group(rows)] == [
         ("toy", "a", ("loop",), 1),
-        ("other", "a", (), 1),
         ("toy", "a", (), 2),
         ("toy", "down", (), 1),
+        ("other", "a", (), 1),
     ]
 
 
 def test_no_episodes_make_no_groups():
     assert group([]) == []
+
+
+def test_means_have_students_interval_and_hardfought_that_of_the_logarithms():
+    lives = [30, 41, 55, 70, 90, 120]
+    (summary,) = group(row(seed=seed, survived=life) for seed, life in enumerate(lives))
+    assert summary.intervals["mean_survived"] == pytest.approx(stats.ttest_1samp(lives, 0).confidence_interval())
+    logs = stats.ttest_1samp(list(map(math.log, lives)), 0).confidence_interval()
+    assert summary.intervals["hardfought"] == pytest.approx(list(map(math.exp, logs)))
+    assert summary.intervals["restricted_mean"] == pytest.approx(summary.intervals["mean_survived"])
+
+
+def test_when_all_survive_every_figure_is_still_a_number():
+    found = study(row(seed=seed, agent=agent, ending="horizon") for seed in range(8) for agent in "ab")
+    assert found["groups"][0]["intervals"]["hardfought"] == (100, 100)
+    assert (found["groups"][0]["restricted_mean"], found["comparisons"][0]["p"]) == (100, None)
+    json.dumps(found, allow_nan=False)
+
+
+def test_one_episode_has_no_interval_and_five_are_too_few():
+    assert set(group([row()])[0].intervals.values()) == {None}
+    assert [group(row(seed=seed) for seed in range(n))[0].too_few for n in (5, 6)] == [True, False]
+
+
+def test_repeats_that_played_out_alike_narrow_no_interval():
+    once = [row(seed=seed, survived=50 + seed, digest=f"d{seed}") for seed in range(3)]
+    (single,), (repeated,) = group(once), group(once * 10)
+    assert (repeated.n, repeated.too_few) == (30, True)
+    assert repeated.intervals["mean_survived"] == pytest.approx(single.intervals["mean_survived"])
+
+
+@pytest.mark.parametrize("ending", [*UNSCORED, "horizon", "completed"])
+def test_only_a_death_or_a_stall_lowers_the_curve(ending):
+    (summary,) = group([row(ending=ending, survived=1), row(ending="stalled", survived=50), row()])
+    assert [(step["time"], step["alive"]) for step in summary.curve] == [(50, 0.5), (100, 0)]
+
+
+def test_a_resident_that_was_given_up_is_censored_and_is_no_cause_of_death():
+    (summary,) = group([town((5, "harness_error"), (10, "died"), (20, "horizon"), ending="horizon")])
+    assert [(step["time"], step["alive"]) for step in summary.curve] == [(10, 0.5)]
+    assert [(each["cause"], each["deaths"], each["share"]["value"]) for each in summary.causes] == [("hunger", 1, 0.5)]
+
+
+def test_causes_are_ranked_and_have_wilsons_interval():
+    (summary,) = group(row(seed=seed, cause="newt" if seed < 3 else "jackal") for seed in range(10))
+    assert [(each["cause"], each["deaths"]) for each in summary.causes] == [("jackal", 7), ("newt", 3)]
+    share, expected = summary.causes[0]["share"], stats.binomtest(7, 10).proportion_ci(method="wilson")
+    assert (share["low"], share["high"]) == pytest.approx(expected)
+
+
+def test_restricted_means_share_the_limit_that_every_scored_curve_reaches():
+    rows = [row(agent="capped", ending="horizon", survived=60), row(), row(agent="down", ending="budget", survived=2)]
+    found = {each.agent: (each.restricted_to, each.restricted_mean) for each in group(rows)}
+    assert found == {"capped": (60, 60), "a": (60, 60), "down": (60, None)}
+
+
+@pytest.mark.parametrize(
+    ("other", "variants"),
+    [
+        ({"chaos": 0.1}, ["chaos=0", "chaos=0.1"]),
+        ({"scenario": {"role": "wizard"}}, ["role=valkyrie", "role=wizard"]),
+        ({"world_version": "2"}, ["world_version=1", "world_version=2"]),
+        ({"budget_usd": 5, "outlive_version": "9", "repeat": 2, "world_version": None}, [None]),
+        ({"scenario": {"role": "valkyrie", "added_later": True}}, [None]),
+    ],
+)
+def test_episodes_are_pooled_only_if_they_were_played_alike(other, variants):
+    usual = {"scenario": {"role": "valkyrie"}}
+    assert [each.variant for each in group([row(usual), row(usual | other)])] == variants

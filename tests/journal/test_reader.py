@@ -74,7 +74,7 @@ def test_unknown_types_and_fields_are_passed_over(sample, lines, journal):
     assert read(journal(*richer)) == read(sample)
 
 
-@pytest.mark.parametrize("content", [b"", b"hello\n", b'{"a": 1}\n', b'{"type":"start","for', b'{"type":"omen"}\n'])
+@pytest.mark.parametrize("content", [b"hello\n", b'{"a": 1}\n', b'{"type":"omen"}\n'])
 def test_another_file_is_not_a_journal(journal, content):
     with pytest.raises(FileError, match="line 1: not a journal"):
         read_journal(journal(content))

@@ -57,7 +57,7 @@ def play(code, *more_guards):
     scenario = Scenario.model_validate({"scripts": {"enabled": True}})
     settings = EpisodeSettings(world="spy", agent="test", guards=(), seed=1, scenario={})
     recorder = Recorder(Journal(None, hear), settings, scripts=True)
-    scripts = partial(open_scripting, scenario.scripts, settings, Fixes("spy", Snapshot(), None), recorder, ())
+    scripts = partial(open_scripting, scenario.scripts, 1, Fixes("spy", Snapshot(), None), recorder, ())
     episode = Episode(partial(SpyWorld, trail), [SpyGuard(trail), *more_guards], scenario, recorder, scripts)
     episode.submit("ann", Reply(js(code)))
     assert episode.end(Verdict(Ending.STOPPED)).ending is Ending.STOPPED

@@ -1,9 +1,11 @@
 """The installed `outlive` command, run as a user would run it."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 OUTLIVE = str(Path(sys.executable).with_name("outlive"))
@@ -24,7 +26,7 @@ def outlive(*arguments, status=0, env=None, **options):
 
 
 def run_json(*arguments, **options):
-    return json.loads(outlive("run", *arguments, "--json", **options).stdout)
+    return json_of("run", *arguments, **options)
 
 
 def refusal(*arguments, **options):
@@ -44,3 +46,37 @@ def replies_file(folder, *replies):
     path = folder / "replies.txt"
     path.write_text("".join(json.dumps(reply) + "\n" for reply in replies))
     return f"replies:{path}"
+
+
+def json_of(*arguments, **options):
+    return json.loads(outlive(*arguments, "--json", **options).stdout)
+
+
+def digests(result):
+    """Each episode's, by the name of its journal."""
+    return {Path(episode["journal"]).name: episode["digest"] for episode in result["episodes"]}
+
+
+@contextlib.contextmanager
+def started(*arguments, **options):
+    """The command in the background. It does not outlive the block."""
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([OUTLIVE, *map(str, arguments)], env=environment(), **streams | options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def until(condition, patience_s=180):
+    """What the condition gives, once that is true."""
+    deadline_s = time.monotonic() + patience_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline_s, "It never happened."
+        time.sleep(0.01)
+    return found
+
+
+def written(folder):
+    """The bytes in its journals."""
+    return sum(path.stat().st_size for path in Path(folder).glob("*.jsonl"))

@@ -16,3 +16,6 @@ class ModelAgent:
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
         return await self._model.complete(build_prompt(self._rulebook, observation))
+
+    async def recall(self, observation: Observation[State], outcome: Outcome | None, reply: Reply) -> None:
+        """There is no state to regain, and nothing to pay for."""

@@ -52,6 +52,7 @@ class PythonAgent:
         decide = getattr(instance, "reply", instance)
         assert callable(decide)
         self._decide: Callable[[Observation[State], Outcome | None], object] = decide
+        self._recall = getattr(instance, "recall", None)
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
         start = time.perf_counter()
@@ -63,6 +64,12 @@ class PythonAgent:
             raise RuntimeError(f"The agent called sys.exit({error.code!r}).") from error
         text = answer if isinstance(answer, str) else json.dumps(answer, default=_encode)
         return Reply(text, latency_s=time.perf_counter() - start)
+
+    async def recall(self, observation: Observation[State], outcome: Outcome | None, reply: Reply) -> None:
+        if not self._recall:
+            await self.reply(observation, outcome)
+        elif inspect.isawaitable(done := self._recall(observation, outcome, reply.intended or reply.text)):
+            await done
 
 
 def _encode(value: object) -> object:

@@ -1,1 +1,1 @@
-"""Statistics, from the rows of journals alone. Internal."""
+"""Statistics and post-mortems, from journals alone. Internal."""

@@ -1,6 +1,5 @@
 """The commands and their flags."""
 
-import math
 import os
 import sys
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import Annotated
 import typer
 
 import outlive
+from outlive.cli import experiment_commands
+from outlive.cli.flags import GUARDS_HELP, AsJson, Journal, Out, Scripts, Set, assignments, positive
 from outlive.cli.output import tell
 from outlive.core.errors import InputError
 from outlive.files.errors import FileError
@@ -25,27 +26,10 @@ play_app = typer.Typer(help="Play an episode yourself, one action per command.",
 fixes_app = typer.Typer(help="List, export or forget the fixes that scripts have learnt.", no_args_is_help=True)
 
 
-def _positive(value: float | None) -> float | None:
-    if value is not None and not (math.isfinite(value) and value > 0):
-        raise typer.BadParameter("must be a number above 0.")
-    return value
-
-
 World = Annotated[str, typer.Argument(metavar="WORLD", help="NAME, NAME:SCENARIO or NAME:FILE.yaml.")]
-Guards = Annotated[str, typer.Option(metavar="LIST", help="all, none, or a list such as repair,loop or all,-loop.")]
-Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A setting; `outlive worlds WORLD` lists them."),
-]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for journals. [default: a new one in runs/]")]
-Scripts = Annotated[bool, typer.Option("--scripts", help="Let a reply be a JavaScript program, run in a sandbox.")]
+Guards = Annotated[str, typer.Option(metavar="LIST", help=GUARDS_HELP)]
 Base = Annotated[Path, typer.Argument(metavar="FILE", help="As scripts.knowledge_base_path names it.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="As `play start` printed it.")]
-
-
-def _assignments(given: list[str] | None, scripts: bool) -> list[str]:
-    return [*(given or []), *["scripts.enabled=true"] * scripts]
 
 
 def _version(wanted: bool) -> None:
@@ -63,55 +47,7 @@ def _root(
     pass
 
 
-@app.command()
-def run(
-    world: World,
-    agent: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="provider/model, expert, idle, random, replies:FILE or py:module:name. Repeat to compare.",
-        ),
-    ] = None,
-    seeds: Annotated[str, typer.Option(metavar="LIST", help="Such as 1-10,42.")] = "1",
-    guards: Guards = "all",
-    scripts: Scripts = False,
-    repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Episodes for each agent and seed.")] = 1,
-    max_decisions: Annotated[int | None, typer.Option(min=1, metavar="N", help="End each episode here.")] = None,
-    max_time: Annotated[
-        float | None,
-        typer.Option(callback=_positive, metavar="WORLD_TIME", help="The same, in the world's time."),
-    ] = None,
-    budget: Annotated[
-        float | None,
-        typer.Option(callback=_positive, metavar="USD", help="A hard cap on the whole run's cost."),
-    ] = None,
-    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
-    set_: Set = None,
-    isolate: Annotated[bool, typer.Option("--isolate", help="Run each agent in a process of its own.")] = False,
-    out: Out = None,
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Show the live screen, or the town, beside the decisions.")
-    ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the prompt and the likely cost, and stop.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Let agents play, and show how far they got."""
-    from outlive.cli import running
-    from outlive.experiments.run import RunSettings
-    from outlive.experiments.settings import parse_assignments, parse_seeds
-
-    horizon = {"max_decisions": max_decisions, "max_time": max_time}
-    overrides = parse_assignments(_assignments(set_, scripts)) | {key: value for key, value in horizon.items() if value}
-    settings = RunSettings(
-        world, agent or (), parse_seeds(seeds), guards, repeats, overrides, base_url, budget, out, isolate
-    )
-    if dry_run:
-        running.dry_run(settings, as_json=as_json)
-    else:
-        raise typer.Exit(running.run(settings, watch=watch, as_json=as_json))
-
-
+app.add_typer(experiment_commands.app)
 app.add_typer(play_app, name="play")
 
 
@@ -125,14 +61,14 @@ def start(
     out: Out = None,
     idle_s: Annotated[
         float,
-        typer.Option(callback=_positive, metavar="SECONDS", help="Stop after this long with no command."),
+        typer.Option(callback=positive, metavar="SECONDS", help="Stop after this long with no command."),
     ] = 3600,
     as_json: AsJson = False,
 ) -> None:
     """Start an episode in the background, and show its rules, its id and the first observation."""
     from outlive.cli import play_client
 
-    request = play_client.Start(world, seed, guards, _assignments(set_, scripts), str(out) if out else None, idle_s)
+    request = play_client.Start(world, seed, guards, assignments(set_, scripts), str(out) if out else None, idle_s)
     raise typer.Exit(play_client.start(request, as_json=as_json))
 
 
@@ -164,9 +100,9 @@ def stop(id_: Id, as_json: AsJson = False) -> None:
     raise typer.Exit(play_client.call(id_, "stop", as_json=as_json))
 
 
-@app.command()
+@experiment_commands.app.command()
 def replay(
-    journal: Annotated[Path, typer.Argument(metavar="JOURNAL")],
+    journal: Journal,
     verify: Annotated[bool, typer.Option("--verify", help="Re-execute it, and compare every step.")] = False,
     at: Annotated[int | None, typer.Option(min=1, metavar="DECISION", help="Show all of one decision.")] = None,
 ) -> None:

@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 
 from outlive.agents.prompt import instructions, notes_text
+from outlive.analysis.wording import action_words, outcome_words, result_words
 from outlive.cli.output import tell
 from outlive.cli.play_client import Start, private_folder
-from outlive.cli.wording import action_words, outcome_words, result_words
 from outlive.core.action import Action
 from outlive.core.agent import Seat
 from outlive.core.errors import InputError
@@ -23,7 +23,7 @@ from outlive.core.world import Ending, Verdict
 from outlive.experiments.cast import Troupe
 from outlive.experiments.driver import Driver
 from outlive.experiments.settings import model_settings, parse_assignments
-from outlive.experiments.stage import Stage, create_journal
+from outlive.experiments.stage import Stage, create_journal, new_folder
 from outlive.files.errors import FileError
 from outlive.journal.reader import parse_line
 from outlive.journal.transcript import Attempt, Decision, Transcript
@@ -45,7 +45,7 @@ class Table:
         stage.kind.prepare(tell)
         self._transcript = Transcript()
         settings = stage.settings("play", request.seed)
-        journal = create_journal(Path(request.out) if request.out else stage.new_folder(), settings, self._hear)
+        journal = create_journal(Path(request.out) if request.out else new_folder(stage.world), settings, self._hear)
         self._journal = str(journal.path)
         self.episode = episode = stage.begin(settings, journal)
         self._me = next(iter(episode.actors), "")

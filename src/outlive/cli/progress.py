@@ -6,23 +6,39 @@ from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from outlive.cli.output import plain
+from outlive.analysis.wording import (
+    counted,
+    decision_words,
+    dollars,
+    guard_words,
+    overview_words,
+    result_words,
+    step_words,
+)
 from outlive.cli.scene import scene
-from outlive.cli.wording import counted, decision_words, overview_words, result_words, step_words
 from outlive.core.json import JsonObject
+from outlive.core.text import plain
+from outlive.experiments.plan import Job
+from outlive.experiments.run import Audience, Run
+from outlive.experiments.stage import Stage
 from outlive.journal.lines import EpisodeRow, Line, OutcomeLine, OverviewLine, ScriptLine
 from outlive.journal.reader import parse_line
 from outlive.journal.transcript import Decision, Transcript
 
+_WATCH_PAUSE_S = 0.15  # a scripted agent is otherwise too quick to follow
 
-class Progress:
+
+class Progress(Audience):
     """On a terminal, a live line or with `watch` the whole scene. Elsewhere, plain lines."""
 
-    def __init__(self, episodes: int, time_unit: str, *, watch: bool) -> None:
+    def __init__(self, run: Run, *, watch: bool) -> None:
         self._console = Console(stderr=True, highlight=False)
-        self._episodes, self._time_unit, self._watch = episodes, time_unit, watch
-        self._started = 0
-        self._title = self._state = ""
+        self._run, self._watch = run, watch
+        cells = [cell.settings for cell in dict.fromkeys(job.cell for job in run.jobs)]
+        self._guards = {each.guards for each in cells}
+        self._time_units = {each.world: Stage.restore(each).rulebook.time_unit for each in cells}
+        self._title = self._state = self._time_unit = ""
+        self._warned = set[object]()
         self._transcript = Transcript()
         self._decisions: deque[Decision] = deque(maxlen=40)
         self.live = Live(
@@ -31,41 +47,51 @@ class Progress:
             transient=True,
             refresh_per_second=10 if watch else 4,
         )
+        self.pause_s = _WATCH_PAUSE_S if watch and self._console.is_terminal else 0
 
-    @property
-    def animated(self) -> bool:
-        return self._watch and self._console.is_terminal
+    def tell(self, text: str) -> None:
+        self._console.print(Text(plain(text)), soft_wrap=True)
+
+    def begin(self, job: Job) -> None:
+        self._title = f"[{len(self._run.done) + 1}/{len(self._run.jobs)}] {self._name(job)}"
+        self._time_unit = self._time_units[job.cell.settings.world]
+        self._transcript, self._decisions = Transcript(), deque(maxlen=40)
+
+    def end(self, job: Job, row: EpisodeRow) -> None:
+        result = result_words(row, self._time_units[row.world])
+        self.tell(f"[{len(self._run.done)}/{len(self._run.jobs)}] {self._name(job)}: {result}")
+
+    def _name(self, job: Job) -> str:
+        own = job.cell.settings
+        world = f" in {own.world}" if len(self._time_units) > 1 else ""
+        guards = f" (guards: {guard_words(own.guards, max(self._guards, key=len))})" if len(self._guards) > 1 else ""
+        return f"{own.agent}{guards}{world}, seed {job.seed}"
 
     def hear(self, line: JsonObject) -> None:
         match line["type"]:
-            case "start":
-                self._started += 1
-                self._title = f"[{self._started}/{self._episodes}] {line['agent']}, seed {line['seed']}"
-                self._transcript, self._decisions = Transcript(), deque(maxlen=40)
             case "observation":
                 self._state = f"decision {line['decision']}, {counted(float(str(line['time'])), self._time_unit)}"
-            case "reply" if isinstance(warnings := line.get("warnings"), tuple):
-                self._print("\n".join(f"Warning: {warning}" for warning in warnings))
-            case "end":
-                self._print(f"{self._title}: {result_words(EpisodeRow.model_validate(line), self._time_unit)}")
+            case "reply" if isinstance(warnings := line.get("warnings"), tuple) and warnings not in self._warned:
+                self._warned.add(warnings)  # each worker gives its own
+                self.tell("\n".join(f"Warning: {warning}" for warning in warnings))
         if self._watch and (parsed := parse_line(line)):
             if decision := self._transcript.feed(parsed):
                 self._decisions.append(decision)
-            if not self.animated:
+            if not self.pause_s:
                 self._narrate(parsed)
 
     def _narrate(self, line: Line) -> None:
         if isinstance(line, OverviewLine):
-            self._print(f"At {counted(line.time, self._time_unit)}:\n{overview_words(line)}")
+            self.tell(f"At {counted(line.time, self._time_unit)}:\n{overview_words(line)}")
         elif isinstance(line, OutcomeLine | ScriptLine) and (decision := self._transcript.latest(line.actor)):
             step = line if isinstance(line, ScriptLine) else decision.attempts[-1]
             if isinstance(step, ScriptLine) or not step.is_script_error:
-                self._print(f"{decision_words(decision)} {step_words(step)}")
+                self.tell(f"{decision_words(decision)} {step_words(step)}")
 
     def _render(self) -> RenderableType:
+        if self._run.staffing.is_remote:
+            spent = f", {dollars(self._run.budget.spent_usd)} spent" if self._run.budget.spent_usd else ""
+            return Text(f"{len(self._run.done):,} of {len(self._run.jobs):,} episodes have ended{spent}.")
         if self._watch and (decisions := list(self._decisions)):
             return scene(self._console, self._title, decisions, f"{self._state}. Ctrl-C stops.")
         return Text(plain(f"{self._title}: {self._state}") if self._title else "", no_wrap=True)
-
-    def _print(self, text: str) -> None:
-        self._console.print(Text(plain(text)), soft_wrap=True)

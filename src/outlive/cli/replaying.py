@@ -8,12 +8,12 @@ import typer
 from rich.console import Console
 from rich.live import Live
 
+from outlive.analysis.wording import decision_words, in_order, overview_words, result_words, step_words
 from outlive.cli.output import show, tell
 from outlive.cli.scene import scene
-from outlive.cli.wording import decision_words, in_order, overview_words, result_words, step_words
 from outlive.core.errors import InputError
 from outlive.journal.lines import ScriptLine
-from outlive.journal.reader import read_journal
+from outlive.journal.reader import UnstartedError, read_journal
 from outlive.journal.transcript import Decision, Transcript
 
 _FAR = 10**9
@@ -29,7 +29,11 @@ _KEYS = "←/→ step, ↑/↓ jump, g start, G end, q quit"
 
 
 def replay(path: Path, at: int | None) -> None:
-    start, lines = read_journal(path)
+    try:
+        start, lines = read_journal(path)
+    except UnstartedError as error:
+        show(str(error))
+        return
     transcript = Transcript()
     decisions = [decision for line in lines if (decision := transcript.feed(line))]
     title = f"{start.agent} in {start.world}, seed {start.seed}"

@@ -1,8 +1,7 @@
-"""The results of a run, as a table or as JSON."""
+"""The statistics of a run, for the terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from rich import box
@@ -10,75 +9,106 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from outlive.analysis.groups import SCORED, Group, group
-from outlive.cli.output import plain
-from outlive.cli.wording import counted, dollars, number
-from outlive.core.json import JsonObject
-from outlive.core.world import Ending
-from outlive.journal.lines import ActorRow, EpisodeRow
+from outlive.analysis import findings
+from outlive.analysis.groups import Group
+from outlive.analysis.intervals import Measure
+from outlive.analysis.study import Standings, Study
+from outlive.analysis.wording import dollars, number
+from outlive.core.text import plain
+from outlive.core.world import SCORED, Ending
+from outlive.journal.lines import ActorRow
 
-_MAX_RESIDENTS = 20
-
-
-def results_json(rows: Sequence[EpisodeRow]) -> JsonObject:
-    return {
-        "episodes": [row.model_dump(mode="json") for row in rows],
-        "groups": list(map(asdict, group(rows))),
-    }
+_MAX_RESIDENTS, _MAX_CAUSES = 20, 3
+_FEW_GROUPS = 4
 
 
-def print_results(rows: Sequence[EpisodeRow], time_unit: str) -> None:
-    groups = group(rows)
-    figures = ("n", "progress", "hardfought", "decisions", "cost")
-    table = _table(
-        Column("agent", overflow="fold"),
-        *(Column(name, justify="right", no_wrap=True) for name in figures),
-        Column("endings", overflow="fold"),
-    )
-    for summary in groups:
-        table.add_row(*(Text(plain(cell)) for cell in _cells(summary)))
+def print_results(study: Study) -> None:
+    """Of many groups it gives the tables alone, and leaves the rest to the report."""
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 200  # a pipe has no edge to fold at
-    console.print(table)
-    if any(summary.scripts for summary in groups):
-        console.print(_scripts(groups))
-    for summary in groups:
-        if residents := _residents([row for row in rows if row.agent == summary.agent], time_unit):
-            console.print(residents)
-    notes = [
-        f"{groups[0].world}, guards: {', '.join(groups[0].guards) or 'none'}.",
-        f"Progress is out of 100, ± one standard error. Hardfought is the geometric mean of {time_unit} survived.",
-        *filter(None, (_caveats(summary, rows) for summary in groups)),
-    ]
-    console.print(Text(plain("\n".join(notes)), "dim"), soft_wrap=True)
+    for world in study.worlds:
+        few = world.groups if len(world.groups) <= _FEW_GROUPS else ()
+        tables = [_ranking(world), _scripts(world.groups), *(_residents(group, few) for group in few), *_effects(world)]
+        for table in filter(None, tables):
+            console.print(table)
+        for lines, style in ((_findings(world, few), ""), (_notes(world, few), "dim")):
+            for line in filter(None, lines):
+                console.print(Text(plain(line), style), soft_wrap=True)
 
 
-def _scripts(groups: Sequence[Group]) -> Table:
+def _findings(world: Standings, few: Sequence[Group]) -> Iterator[str]:
+    yield findings.too_few_words(world)
+    for each in world.comparisons if few else ():
+        if not each.too_few:
+            lead = f"; progress {findings.measure_words(each.progress, signed=True)}" if each.progress else ""
+            yield f"{each.first} against {each.second}: {findings.survival_words(each)}{lead}."
+    for group in few:
+        if group.causes and len(group.cohort.rows) > 1:
+            causes = ", ".join(f"{cause.deaths} {cause.cause}" for cause in group.causes[:_MAX_CAUSES])
+            others = sum(cause.deaths for cause in group.causes[_MAX_CAUSES:])
+            yield f"Deaths of {group.label}: {causes}{f', and {others} more' if others else ''}."
+
+
+def _notes(world: Standings, few: Sequence[Group]) -> Iterator[str]:
+    yield f"{world.world}. {findings.guards_words(world)}"
+    yield f"Progress is out of 100. Hardfought is the geometric mean of {world.time_unit} survived. Intervals are 95%."
+    if world.effects:
+        yield findings.EFFECTS_NOTE
+    for group in world.groups:
+        if (few or group.scored < len(group.cohort.rows)) and (caveats := findings.caveats(group)):
+            yield f"{group.label}: {caveats}."
+
+
+def _ranking(world: Standings) -> Table:
+    table = _table(["agent"], ["n", "progress", "hardfought", "decisions", "cost"], ["endings"])
+    for group in world.groups:
+        progress, hardfought = (_measure(group.measures.get(name)) for name in ("mean_progress", "hardfought"))
+        spent = number(group.value("mean_decisions")), dollars(group.cost_usd)
+        _add(
+            table, group.label, str(len(group.cohort.rows)), progress, hardfought, *spent, findings.endings_words(group)
+        )
+    return table
+
+
+def _effects(world: Standings) -> Iterator[Table]:
+    for player, effects in world.effects_by_player.items():
+        is_priced = any(effect.is_priced for effect in effects)
+        figures = [world.time_unit, "progress", "cost" if is_priced else "decisions"]
+        table = _table(["guard", "way"], figures, ["finding"], title=f"The effect of each guard on {player}")
+        for effect in effects:
+            cost = (effect.cost_usd, "$") if is_priced else (effect.decisions, "")
+            cells = [_measure(*each, signed=True) for each in ((effect.survived, ""), (effect.progress, ""), cost)]
+            _add(table, effect.guard, findings.WAYS[effect.way], *cells, findings.verdict_words(effect))
+            table.rows[-1].style = {"helps": "green", "harms": "red"}.get(effect.verdict)
+        yield table
+
+
+def _scripts(groups: Sequence[Group]) -> Table | None:
     rates = {
         "interception_rate": ("intercepted", "{:.0%}"),
         "first_pass_rate": ("first pass", "{:.0%}"),
         "mean_recovery_s": ("recovery", "{:.2f} s"),
         "fix_hit_rate": ("fix hits", "{:.0%}"),
     }
-    titles = ("scripts", *(title for title, _ in rates.values()))
-    table = _table(Column("agent", overflow="fold"), *(Column(title, justify="right") for title in titles))
-    for summary in groups:
-        if (metrics := summary.scripts) and isinstance(counts := metrics["script_counts"], dict):
+    table = _table(["agent"], ["scripts", *(title for title, _ in rates.values())])
+    for group in groups:
+        if (metrics := group.scripts) and isinstance(counts := metrics["script_counts"], dict):
             cells = ("-" if metrics[name] is None else form.format(metrics[name]) for name, (_, form) in rates.items())
-            table.add_row(Text(plain(summary.agent)), f"{counts['scripts']:,}", *cells)
-    return table
+            _add(table, group.label, f"{counts['scripts']:,}", *cells)
+    return table if table.rows else None
 
 
-def _residents(rows: Sequence[EpisodeRow], time_unit: str) -> Table | None:
-    """One agent's episodes, seat by seat."""
-    seats = list(zip(*(row.actors for row in rows if row.ending in SCORED), strict=False))
-    figures = (Column(name, justify="right") for name in (time_unit, "progress", "decisions", "cost"))
-    table = _table("resident", "agent", *figures, "endings")
+def _residents(group: Group, beside: Sequence[Group]) -> Table | None:
+    """Its episodes, seat by seat."""
+    seats = list(zip(*(row.actors for row in group.cohort.rows if row.ending in SCORED), strict=False))
+    figures = [group.cohort.time_unit, "progress", "decisions", "cost"]
+    table = _table(["resident", "agent"], figures, ["endings"], title=group.label if len(beside) > 1 else "")
     for lives in seats[:_MAX_RESIDENTS]:
         costs = [life.cost_usd for life in lives]
         endings = Counter(map(_fate, lives))
-        cells = (
+        _add(
+            table,
             lives[0].actor,
             lives[0].agent,
             number(fmean(life.survived for life in lives), 1),
@@ -87,7 +117,6 @@ def _residents(rows: Sequence[EpisodeRow], time_unit: str) -> Table | None:
             dollars(None if None in costs else sum(filter(None, costs))),
             ", ".join(f"{count} {ending}" for ending, count in endings.most_common()),
         )
-        table.add_row(*(Text(plain(cell)) for cell in cells))
     if len(seats) > _MAX_RESIDENTS:
         table.caption = f"--json has the other {len(seats) - _MAX_RESIDENTS}."
     return table if seats else None
@@ -97,42 +126,24 @@ def _fate(life: ActorRow) -> str | None:
     return life.cause if life.ending is Ending.DIED else "alive" if life.ending in SCORED else "given up"
 
 
-def _table(*columns: Column | str) -> Table:
-    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-
-
-def _cells(summary: Group) -> tuple[str, ...]:
-    error = summary.progress_standard_error
-    return (
-        summary.agent,
-        str(summary.n),
-        number(summary.mean_progress, 2) + ("" if error is None else f" ± {error:.2f}"),
-        number(summary.hardfought),
-        number(summary.mean_decisions),
-        dollars(summary.cost_usd),
-        ", ".join(f"{count} {ending}" for ending, count in summary.endings.items()),
+def _measure(measure: Measure | None, unit: str = "", *, signed: bool = False) -> Text:
+    """In a narrow window the interval goes under the value, whole."""
+    interval = findings.interval_words(measure, unit, signed=signed).replace(" to ", "..")
+    return Text.assemble(
+        findings.value_words(measure, unit, signed=signed), (f" ({interval})" if interval else "", "dim")
     )
 
 
-def _caveats(summary: Group, rows: Sequence[EpisodeRow]) -> str:
-    own = [row for row in rows if row.agent == summary.agent]
-    decisions = sum(row.decisions for row in own)
-    invalid = sum(count for row in own if isinstance(count := row.metrics.get("invalid_replies"), int))
-    caveats = []
-    if summary.scored < summary.n:
-        caveats.append(
-            f"{summary.n - summary.scored} of {summary.n} episodes were cut short, and are left out of the means"
-        )
-    if lost := sum(life.ending not in SCORED for row in own if row.ending in SCORED for life in row.actors):
-        caveats.append(f"the means leave out {counted(lost, 'residents')} whose process was given up")
-    if invalid:
-        caveats.append(f"{invalid:,} of {decisions:,} replies were invalid")
-    if summary.mean_harness_share and summary.mean_harness_share >= 0.005:
-        caveats.append(f"the harness chose {summary.mean_harness_share:.0%} of the actions")
-    for row in own:
-        if isinstance(errors := row.metrics.get("rule_errors"), dict):
-            caveats += (f"the rule {rule} was passed over, as: {cause}" for rule, cause in errors.items())
-    if summary.tokens.input:
-        tokens = summary.tokens
-        caveats.append(f"{tokens.input:,} input tokens ({tokens.cached:,} cached) and {tokens.output:,} output")
-    return f"{summary.agent}: {'; '.join(dict.fromkeys(caveats)).removesuffix('.')}." if caveats else ""
+def _table(names: Sequence[str], figures: Sequence[str], words: Sequence[str] = (), title: str = "") -> Table:
+    columns = [
+        Column(name, overflow="fold", justify="right" if name in figures else "left")
+        for name in (*names, *figures, *words)
+    ]
+    heading = Text(plain(title), "bold") if title else None
+    return Table(
+        *columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, title=heading, title_justify="left"
+    )
+
+
+def _add(table: Table, *cells: str | Text) -> None:
+    table.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in cells))

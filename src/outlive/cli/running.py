@@ -1,46 +1,78 @@
-"""`outlive run`."""
+"""`outlive run`, `ablate`, `resume` and `fork`."""
 
 import asyncio
 import contextlib
 import json
+import os
 import signal
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 
+from outlive.analysis.study import Study
+from outlive.analysis.wording import dollars
 from outlive.cli.output import show, tell
 from outlive.cli.progress import Progress
-from outlive.cli.results import print_results, results_json
-from outlive.cli.wording import dollars
-from outlive.core.world import Ending
+from outlive.cli.reporting import present, study_folder, try_report
+from outlive.core.errors import InputError
+from outlive.core.world import SCORED, Ending
 from outlive.experiments.estimate import estimate
-from outlive.experiments.run import Run, RunSettings
+from outlive.experiments.fork import forking
+from outlive.experiments.grid import Grid
+from outlive.experiments.resume import resuming
+from outlive.experiments.run import Run, Staffing
 
-_WATCH_PAUSE_S = 0.15  # a scripted agent is otherwise too quick to follow
+
+def run(grid: Grid, *, watch: bool, as_json: bool) -> int:
+    """Each of these gives the exit status."""
+    if watch and (grid.jobs or grid.cluster):
+        raise InputError("--watch shows one episode at a time, so it cannot go with --jobs or --cluster.")
+    if grid.ablate and not (watch or grid.jobs or grid.cluster):
+        grid = replace(grid, jobs=len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count())
+    return _perform(Run.of(grid, tell), watch=watch, as_json=as_json)
 
 
-def run(settings: RunSettings, *, watch: bool, as_json: bool) -> int:
-    """The exit status."""
+def resume(folder: Path, staffing: Staffing, budget_usd: float | None, base_url: str | None, *, as_json: bool) -> int:
+    return _perform(resuming(folder, staffing, budget_usd, base_url, tell), as_json=as_json, whole_folder=True)
+
+
+def fork(path: Path, at: int, agent: str | None, guards: str | None, flags: Grid, *, watch: bool, as_json: bool) -> int:
+    return _perform(forking(path, at, agent, guards, flags, tell), watch=watch, as_json=as_json)
+
+
+def _perform(
+    opening: contextlib.AbstractContextManager[Run], *, as_json: bool, watch: bool = False, whole_folder: bool = False
+) -> int:
     # What a user's own agent prints must not get into the result.
-    with contextlib.redirect_stdout(sys.stderr):
-        playing = Run(settings)
-        playing.stage.kind.prepare(tell)
-        time_unit = playing.stage.rulebook.time_unit
-        progress = Progress(playing.size, time_unit, watch=watch)
-        interrupted = False
+    with contextlib.redirect_stdout(sys.stderr), opening as playing:
+        progress, interrupted = Progress(playing, watch=watch), False
         with progress.live if sys.stderr.isatty() else contextlib.nullcontext():
             try:
                 asyncio.run(_play(playing, progress))
             except (KeyboardInterrupt, asyncio.CancelledError):
                 interrupted = True
-    if (unplayed := playing.size - len(playing.rows)) and not interrupted:
-        tell(f"The budget was spent, and {unplayed} of {playing.size} episodes were not started.")
-    if as_json:
-        print(json.dumps(results_json(playing.rows)))
-    elif playing.rows:
-        print_results(playing.rows, time_unit)
-        show(f"Journals are in {playing.folder}. To step through one: outlive replay JOURNAL")
+        own = list(playing.summaries())
+        study = study_folder(playing.folder, own)
+        page = try_report(study, playing.folder) if study.episodes else None
+    _tell_what_is_left(playing, interrupted=interrupted)
+    present(study if whole_folder or len(study.episodes) == len(own) else Study.of(own), page, as_json=as_json)
+    if own and not as_json:
+        show(f"Journals are in {playing.folder}. To see what happened in one: outlive why JOURNAL, or replay")
     failed = any(row.ending in (Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR) for row in playing.rows)
     return 130 if interrupted else int(failed)
+
+
+def _tell_what_is_left(playing: Run, *, interrupted: bool) -> None:
+    size, command = len(playing.jobs), f"outlive resume {playing.folder}"
+    if not size:
+        tell("Every episode had ended already.")
+    if (unplayed := size - len(playing.rows)) and not interrupted:
+        cause = "The disk is full" if playing.is_disk_full else "The budget was spent"
+        tell(f"{cause}, and {unplayed} of {size} episodes were not started.")
+    if any(row.ending is Ending.BUDGET for row in playing.rows):
+        tell(f"To go on, with a new total: {command} --budget USD")
+    elif unplayed or any(row.ending not in SCORED for row in playing.rows):
+        tell(f"To go on: {command}")
 
 
 async def _play(playing: Run, progress: Progress) -> None:
@@ -48,14 +80,12 @@ async def _play(playing: Run, progress: Progress) -> None:
         for stop in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(stop) is not signal.SIG_IGN:  # as under nohup
                 asyncio.get_running_loop().add_signal_handler(stop, task.cancel)
-    await playing.play(progress.hear, _WATCH_PAUSE_S if progress.animated else 0)
+    await playing.play(progress)
 
 
-def dry_run(settings: RunSettings, *, as_json: bool) -> None:
+def dry_run(grid: Grid, *, as_json: bool) -> None:
     with contextlib.redirect_stdout(sys.stderr):
-        playing = Run(settings, dry_run=True)
-        playing.stage.kind.prepare(tell)
-        prompt, estimates = estimate(playing)
+        prompt, estimates = estimate(grid, tell)
     if as_json:
         texts = {"system": prompt.system, "user": prompt.user}
         print(json.dumps({"prompt": texts, "estimates": list(map(asdict, estimates))}))

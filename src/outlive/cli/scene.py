@@ -10,9 +10,9 @@ from rich.style import Style as RichStyle
 from rich.table import Table
 from rich.text import Text
 
-from outlive.cli.output import plain
-from outlive.cli.wording import action_words, decision_words, in_order, outcome_words, script_words, table_lines
+from outlive.analysis.wording import action_words, decision_words, in_order, outcome_words, script_words, table_lines
 from outlive.core.frame import Frame, Style
+from outlive.core.text import plain
 from outlive.journal.lines import ScriptLine
 from outlive.journal.transcript import Attempt, Decision
 

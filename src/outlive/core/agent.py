@@ -46,3 +46,11 @@ class Agent(Protocol):
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
         """Raises `ProviderError` or `BudgetError` when no reply can be had."""
+
+
+async def remind(agent: Agent, observation: Observation[State], outcome: Outcome | None, reply: Reply) -> None:
+    """Let an agent regain its state from a recorded decision. One with no `recall` decides again, unheard."""
+    if recall := getattr(agent, "recall", None):
+        await recall(observation, outcome, reply)
+    else:
+        await agent.reply(observation, outcome)

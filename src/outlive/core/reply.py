@@ -24,7 +24,8 @@ class Reply:
     """One decision's raw text, and what it cost. `cost_usd` is None when the price is unknown.
 
     `failure` says why a model gave no usable text, in words for that model. `warnings` are for the user.
-    An agent that is `given_up` will never reply again, and its `failure` says why.
+    An agent that is `given_up` will never reply again, and its `failure` says why. `chaos` names the faults that
+    were put in it on purpose, and `intended` is its text before them.
     """
 
     text: str
@@ -34,6 +35,8 @@ class Reply:
     failure: str | None = None
     warnings: tuple[str, ...] = ()
     given_up: bool = False
+    chaos: tuple[str, ...] = ()
+    intended: str | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ class Rulebook:
     """`briefing` tells a newcomer the aim of the world and how to read its observations.
 
     `resources` are what costs can name. To a script, a unit of time is `unit_ms`, and `wait` gives the action that
-    passes up to so many units, or None if they are too few. The world gives the fields down to there.
+    passes up to so many units, or None if they are too few. To outlast a death by `reprieve` is to have been rescued.
+    The world gives the fields down to there.
     Guards add `guidance` for the agent, and if `strict`, `demands`: fields that its actions must have, each with
     its JSON schema. `script_help` is empty unless a reply may be a script.
     """
@@ -37,6 +38,7 @@ class Rulebook:
     state_type: type | None = None
     unit_ms: int = 1000
     wait: Callable[[float], Action | None] | None = None
+    reprieve: float = 100
     strict: bool = False
     guidance: tuple[str, ...] = ()
     demands: Mapping[str, JsonObject] = field(default_factory=dict)

@@ -29,7 +29,9 @@ class Scenario(Settings):
     agent: str = Field(default="expert", description="who plays when --agent is not given")
     max_decisions: int = Field(default=10_000, ge=1, description="the horizon, in decisions")
     max_time: float = Field(default=100_000, gt=0, description="the horizon, in world time")
-    agent_timeout_s: float = Field(default=60, gt=0, description="with --isolate, how long an agent's process may take")
+    agent_timeout_s: float = Field(
+        default=60, gt=0, description="with --isolate or --jobs, how long a decision may hang"
+    )
     mpwi: Mpwi = Field(default_factory=Mpwi)
     scripts: ScriptSettings = Field(default_factory=ScriptSettings)
 

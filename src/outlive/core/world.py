@@ -28,6 +28,11 @@ class Ending(StrEnum):
     UNFINISHED = "unfinished"
 
 
+# The other endings say nothing of the agent: an outage must never look like a short life.
+SCORED = frozenset({Ending.DIED, Ending.COMPLETED, Ending.STALLED, Ending.HORIZON})
+DEATHS = frozenset({Ending.DIED, Ending.STALLED})
+
+
 @dataclass(frozen=True)
 class Due:
     """The clock has reached the moment when this actor's reply is delivered."""

@@ -6,25 +6,21 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from outlive.core.action import Source
 from outlive.core.guard import Guard, Intent
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Mistake, Outcome, Status
 from outlive.core.reply import Reading, Reply
-from outlive.core.rulebook import Rulebook
 from outlive.core.scenario import Scenario
 from outlive.core.view import STATE_FIELDS, View
 from outlive.core.world import Due, Ended, Ending, Event, Freed, Score, Shared, Verdict, World
 from outlive.engine.briefing import brief
 from outlive.engine.continuation import Continuation, attempt, follow_plan, follow_script, mistake
 from outlive.engine.recorder import Recorder
-from outlive.engine.router import Lane, Router
+from outlive.engine.regime import Era, OpenScripting, Regime
+from outlive.engine.router import Lane, NoiseSource, Router
 from outlive.journal.lines import EpisodeRow
-
-if TYPE_CHECKING:
-    from outlive.scripts.scripting import Scripting
 
 STALL_DECISIONS = 50
 _CUT_SHORT = Outcome(Status.INTERRUPTED, Code.EPISODE_OVER, "The episode ended first.")
@@ -64,7 +60,9 @@ class Episode:
         guards: Sequence[Guard],
         scenario: Scenario,
         recorder: Recorder,
-        scripts: "Callable[[Rulebook, View], Scripting] | None" = None,
+        scripts: OpenScripting | None = None,
+        earlier: Sequence[Era] = (),
+        noise: NoiseSource | None = None,
     ) -> None:
         self.row: EpisodeRow | None = None
         self.due: str | None = None
@@ -73,7 +71,6 @@ class Episode:
         self._actors: dict[str, _Actor] = {}
         self._decisions = 0
         self._capped = False
-        self._scripting: Scripting | None = None
         self._verdict: Verdict | None = None
         self._resources = contextlib.ExitStack()
         self._score = Score(0, 0)
@@ -86,14 +83,10 @@ class Episode:
             self._resources.callback(self._close_world)
             recorder.start(self._world, [casting.agent for casting in scenario.cast])
             self._shared = self._world if isinstance(self._world, Shared) else None
-            rulebook = brief(self._world.rulebook, guards, scenario)
-            for name in self._world.actors:
-                self._actors[name] = _Actor(Lane(name, View(self._world.observe(name))))
-            if scripts:
-                scripting = scripts(rulebook, self._actors[self._world.actors[0]].lane.view)
-                self._scripting = self._resources.enter_context(contextlib.closing(scripting))
-                guards = [*guards, scripting]
-            router = Router(self._world, rulebook, guards, recorder)
+            views = {name: View(self._world.observe(name)) for name in self._world.actors}
+            regimes = self._regimes([*earlier, Era(guards)], scripts, views[self._world.actors[0]])
+            self._actors = {name: _Actor(Lane(name, view, regimes[0])) for name, view in views.items()}
+            router = Router(self._world, regimes, recorder, noise)
             self._router = self._resources.enter_context(contextlib.closing(router))
             for actor in self._actors.values():
                 self._resources.callback(actor.break_off)
@@ -115,7 +108,8 @@ class Episode:
 
     def pause_s(self, actor: str) -> float:
         """How long a driver is to wait before it asks for the actor's reply."""
-        return self._scripting.pause_s(actor) if self._scripting else 0
+        scripting = self._actors[actor].lane.regime.scripting
+        return scripting.pause_s(actor) if scripting else 0
 
     def submit(self, actor: str, reply: Reply) -> None:
         replier = self._actors.get(actor)
@@ -125,8 +119,7 @@ class Episode:
             reading = Reading(problem=reply.failure)
             try:
                 if not reply.failure:
-                    script = self._scripting.read_script(reply.text) if self._scripting else None
-                    reading = script or self._router.read(reply.text)
+                    reading = replier.lane.regime.read(reply.text)
             finally:  # a reply that breaks its reader was paid for, and is the evidence
                 self._recorder.reply(replier.lane.decision, actor, reply, reading.repairs)
             # As the journal has it, so that re-executing gives the same.
@@ -156,6 +149,18 @@ class Episode:
         verdict = Verdict(Ending.HARNESS_ERROR, redact(str(_harness_error(error).cause)))
         return self.end(verdict, redact("".join(traceback.format_exception(error))))
 
+    def _regimes(self, eras: Sequence[Era], scripts: OpenScripting | None, view: View) -> list[Regime]:
+        regimes, scripting = [], None
+        for index, era in enumerate(eras):
+            rulebook = brief(self._world.rulebook, era.guards, self._scenario)
+            if scripts:
+                scripting = scripts(rulebook, [guard.name for guard in era.guards], tuple(view.state), scripting)
+                self._resources.callback(scripting.close)
+            later = {guard.name: guard for each in eras[index + 1 :] for guard in each.guards}
+            watchers = [guard for guard in later.values() if all(guard is not own for own in era.guards)]
+            regimes.append(Regime(era, rulebook, scripting, watchers))
+        return regimes
+
     def _run(self) -> None:
         while not (verdict := self._verdict or self._world.verdict or self._past_horizon()):
             if self.due is None:
@@ -179,8 +184,7 @@ class Episode:
             self.due = event.actor
         elif isinstance(event, Ended):
             actor.lane.took_s = took_s
-            self._router.finish(actor.lane, event.outcome)
-            self._proceed(actor, event.outcome)
+            self._proceed(actor, self._router.finish(actor.lane, event.outcome))
         elif isinstance(event, Freed):
             self._proceed(actor, self._router.release(actor.lane))
         else:
@@ -192,10 +196,11 @@ class Episode:
 
     def _decide(self, actor: _Actor, reading: Reading) -> None:
         actor.reading, recover = None, partial(self._router.recover, actor.lane)
-        if self._scripting and reading.script is None:
-            self._scripting.pass_over(actor.lane.actor)
-        if self._scripting and reading.script is not None:
-            actor.continuation = follow_script(self._scripting.follow(actor.lane, reading), recover)
+        scripting = actor.lane.regime.scripting
+        if scripting and reading.script is None:
+            scripting.pass_over(actor.lane.actor)
+        if scripting and reading.script is not None:
+            actor.continuation = follow_script(scripting.follow(actor.lane, reading), recover)
         elif reading.actions:
             actor.continuation = follow_plan(reading.actions, recover)
         else:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-import outlive
 from outlive.core.action import Source
 from outlive.core.guard import Intent
 from outlive.core.json import Json, JsonObject, compact
@@ -17,7 +16,7 @@ from outlive.core.reply import Reply, Tokens
 from outlive.core.view import View
 from outlive.core.world import Ending, Score, Table, Verdict, World
 from outlive.journal.differences import frame_change, state_change
-from outlive.journal.lines import FORMAT, EpisodeRow, EpisodeSettings, ScriptLine
+from outlive.journal.lines import EpisodeRow, EpisodeSettings, ScriptLine, start_fields
 from outlive.journal.script_metrics import count, script_metrics
 from outlive.journal.writer import Journal
 
@@ -65,17 +64,9 @@ class Recorder:
 
     def start(self, world: World | None, agents: Sequence[str] = ()) -> None:
         self._agents = dict(zip(world.actors if world else (), agents, strict=False))
-        self._journal.write(
-            {
-                "type": "start",
-                "format": FORMAT,
-                "outlive_version": outlive.__version__,
-                "world_version": world.version if world else None,
-                "repeatable": bool(world and world.repeatable),
-                "time_unit": world.rulebook.time_unit if world else None,
-                **self._settings.model_dump(mode="json"),
-            }
-        )
+        version, time_unit = (world.version, world.rulebook.time_unit) if world else (None, None)
+        repeatable = bool(world and world.repeatable)
+        self._journal.write(start_fields(self._settings, version, repeatable=repeatable, time_unit=time_unit))
 
     def observation(self, shown: Observation[State], view: View, line_type: str = "observation") -> None:
         last, self._last[shown.actor] = self._last.get(shown.actor), view
@@ -107,6 +98,8 @@ class Recorder:
             fields["failure"] = reply.failure
         if reply.warnings:
             fields["warnings"] = reply.warnings
+        if reply.chaos:
+            fields["chaos"], fields["intended"] = reply.chaos, reply.intended
         if reply.given_up:
             fields["given_up"], tally.given_up = True, Verdict(Ending.HARNESS_ERROR, reply.failure)
         self._write("reply", decision, actor, fields)
@@ -163,7 +156,7 @@ class Recorder:
             {
                 **self._settings.model_dump(include={"world", "agent", "guards", "seed"}),
                 **total.result(verdict, score, scripts=self._scripts),
-                "journal": str(self._journal.path) if self._journal.path else None,
+                "journal": self._journal.name,
                 "digest": self._digest.hexdigest(),
                 "actors": actors,
             }

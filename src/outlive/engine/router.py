@@ -1,27 +1,26 @@
 """The one way into a world: schema, then the world's rules, then the guards, then the journal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 
 from outlive.core.action import Source
-from outlive.core.guard import Annotates, Checks, Guard, Intent, Reads, Recovers, Situation
+from outlive.core.guard import Intent, Situation
 from outlive.core.json import compact
 from outlive.core.observation import Observation, State, Step
-from outlive.core.outcome import Mistake, Outcome, Status
-from outlive.core.reply import Reading
-from outlive.core.rulebook import Rulebook
+from outlive.core.outcome import Code, Mistake, Outcome, Status
 from outlive.core.view import View
 from outlive.core.world import Shared, World
 from outlive.engine.recorder import Recorder
+from outlive.engine.regime import Regime
 from outlive.engine.state_cache import KEPT_STEPS, StateCache
-from outlive.replies.exact import read_exact
 
 
 class Lane:
     """One actor's place in the Router: its decision, what it last perceived, and its running action."""
 
-    def __init__(self, actor: str, view: View) -> None:
-        self.actor, self.view = actor, view
+    def __init__(self, actor: str, view: View, regime: Regime) -> None:
+        self.actor, self.view, self.regime = actor, view, regime
         self.decision = 0
         self.history: tuple[Step, ...] = ()
         self.running: Intent | None = None
@@ -31,37 +30,51 @@ class Lane:
         """The real time that the world spent in ending its last action."""
 
 
+class Noise(Enum):
+    """What `--chaos` does to an action. Either way, the actor hears only that no answer came."""
+
+    DROPPED = auto()
+    UNANSWERED = auto()
+
+
+NoiseSource = Callable[[str, int], Noise | None]
+"""For an actor and the number of its step."""
+_NO_ANSWER = "No answer came from the world, so this may or may not have happened. Check before you repeat it."
+
+
 class Router:
-    def __init__(self, world: World, rulebook: Rulebook, guards: Sequence[Guard], recorder: Recorder) -> None:
-        self._world, self._rulebook, self._recorder = world, rulebook, recorder
+    def __init__(
+        self, world: World, regimes: Sequence[Regime], recorder: Recorder, noise: NoiseSource | None = None
+    ) -> None:
+        self._world, self._regimes, self._recorder, self._noise = world, regimes, recorder, noise
         self._shared = world if isinstance(world, Shared) else None
         self._cache = StateCache()
-        self._read = next((guard.read for guard in guards if isinstance(guard, Reads)), read_exact)
-        self._annotators = [guard for guard in guards if isinstance(guard, Annotates)]
-        self._checkers = [guard for guard in guards if isinstance(guard, Checks)]
-        self._recoverers = [guard for guard in guards if isinstance(guard, Recovers)]
 
     def show(self, lane: Lane) -> Observation[State]:
         """The observation for the lane's decision, with the guards' help in it."""
+        if lane.decision >= lane.regime.until:
+            lane.regime = next(regime for regime in self._regimes if lane.decision < regime.until)
         lane.history = self._cache.history(lane.actor)
         observation = lane.view.observation.adding(decision=lane.decision, history=lane.history)
         situation = self._situation(lane)
-        for guard in self._annotators:
+        for guard in lane.regime.watching_annotators:
+            guard.annotate(observation, situation)
+        for guard in lane.regime.annotators:
             observation = guard.annotate(observation, situation)
         self._recorder.observation(observation, lane.view)
         return observation
 
-    def read(self, text: str) -> Reading:
-        return self._read(text, self._rulebook.verbs)
-
     def route(self, lane: Lane, intent: Intent) -> Outcome | None:
         """A refusal that takes no time; or None, and the world will say when the action or its refusal is over."""
-        action = self._rulebook.verbs.normalise(intent.action)
+        action = lane.regime.rulebook.verbs.normalise(intent.action)
         if isinstance(action, Outcome):
             return self.refuse_mistake(lane, Mistake(action.message, intent.source))
         intent = Intent(action, intent.source)
         if refusal := self._refusal(lane, intent):
             return self._refuse(lane, refusal, intent, intent.source)
+        if self._noise and self._noise_for(lane, intent) is Noise.DROPPED:
+            dropped = Outcome(Status.UNKNOWN, Code.NO_ANSWER, _NO_ANSWER, refused_by="chaos")
+            return self._refuse(lane, dropped, intent, intent.source)
         self._recorder.action(lane.decision, lane.actor, intent)
         lane.running = intent
         self._world.begin(lane.actor, action)
@@ -77,23 +90,33 @@ class Router:
         refusal, lane.refusal, lane.view = lane.refusal, None, View(self._world.observe(lane.actor))
         return refusal
 
-    def finish(self, lane: Lane, outcome: Outcome) -> None:
-        """The lane's running action has ended."""
+    def finish(self, lane: Lane, outcome: Outcome) -> Outcome:
+        """The lane's running action has ended. Gives the outcome as its actor hears it."""
         assert lane.running is not None
+        if self._noise and self._noise_for(lane, lane.running) is Noise.UNANSWERED:
+            outcome = Outcome(
+                Status.UNKNOWN, Code.NO_ANSWER, _NO_ANSWER, duration=outcome.duration, changes=outcome.changes
+            )
         self._recorder.outcome(lane.decision, lane.actor, outcome)
         self._remember(lane, str(lane.running.action), lane.running.source, outcome)
         lane.running, lane.view = None, View(self._world.observe(lane.actor))
         self._recorder.reached(lane.view)
+        return outcome
 
     def recover(self, lane: Lane, intent: Intent, outcome: Outcome) -> Intent | None:
         situation = self._situation(lane)
-        normal = self._rulebook.verbs.normalise(intent.action)
+        normal = lane.regime.rulebook.verbs.normalise(intent.action)
         action = intent.action if isinstance(normal, Outcome) else normal
-        offers = (guard.recover(action, outcome, situation) for guard in self._recoverers)
+        offers = (guard.recover(action, outcome, situation) for guard in lane.regime.recoverers)
         return next(filter(None, offers), None)
 
     def close(self) -> None:
         self._cache.close()
+
+    def _noise_for(self, lane: Lane, intent: Intent) -> Noise | None:
+        """The idle action is spared, so that a chain of fallbacks can end."""
+        step = lane.history[-1].number + 1 if lane.history else 0
+        return self._noise(lane.actor, step) if self._noise and intent.source is not Source.IDLE else None
 
     def _refuse(self, lane: Lane, refusal: Outcome, intent: Intent | None, source: Source) -> Outcome | None:
         duration = self._shared.detain(lane.actor, intent.action if intent else None, refusal) if self._shared else 0
@@ -107,7 +130,9 @@ class Router:
         if refusal := self._world.check(lane.actor, intent.action):
             return replace(refusal, refused_by=refusal.refused_by or "world")
         situation = self._situation(lane)
-        for guard in self._checkers:
+        for guard in lane.regime.watching_checkers:
+            guard.check(intent, situation)
+        for guard in lane.regime.checkers:
             if refusal := guard.check(intent, situation):
                 return replace(refusal, refused_by=guard.name)
         return None
@@ -115,7 +140,7 @@ class Router:
     def _situation(self, lane: Lane) -> Situation:
         view = lane.view
         revision = self._shared.revision if self._shared else view.revision
-        return Situation(view.observation, view, lane.history, self._rulebook, revision)
+        return Situation(view.observation, view, lane.history, lane.regime.rulebook, revision)
 
     def _remember(self, lane: Lane, action: str, source: Source, outcome: Outcome) -> None:
         step = Step(

@@ -1,14 +1,13 @@
 """Scripts in an episode: their trials go into the journal, and come back from it for re-executing."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 
 from outlive.core.json import Json, JsonObject
 from outlive.core.rulebook import Rulebook
 from outlive.core.scripts import ScriptSettings
-from outlive.core.view import View
 from outlive.engine.recorder import Recorder
-from outlive.journal.lines import EpisodeSettings, Line, ScriptLine
+from outlive.journal.lines import Line, ScriptLine
 from outlive.scripts.api import Api
 from outlive.scripts.execution import Place, Recorded
 from outlive.scripts.fixes import Fixes
@@ -20,12 +19,14 @@ from outlive.scripts.scripting import Memory, Scripting, Trial
 
 def open_scripting(
     scripts: ScriptSettings,
-    settings: EpisodeSettings,
+    seed: int,
     fixes: Fixes,
     recorder: Recorder,
-    past: Iterable[Line],
+    past: Sequence[Line],
     rulebook: Rulebook,
-    view: View,
+    guards: Sequence[str],
+    state_fields: tuple[str, ...],
+    before: Scripting | None,
 ) -> Scripting:
     """`past` is the journal that is being re-executed, if one is."""
 
@@ -33,7 +34,7 @@ def open_scripting(
         recorder.script(place.decision, place.actor, _trial_fields(trial))
 
     recall = {(line.decision, line.trial): _memory(line) for line in past if isinstance(line, ScriptLine)}
-    return Scripting(Api(rulebook, scripts, tuple(view.state)), settings.guards, settings.seed, fixes, record, recall)
+    return Scripting(Api(rulebook, scripts, state_fields), guards, seed, fixes, record, recall, before)
 
 
 def _trial_fields(trial: Trial) -> JsonObject:

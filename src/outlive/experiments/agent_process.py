@@ -11,11 +11,12 @@ import queue
 import struct
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from outlive.agents.prompt import build_prompt
-from outlive.core.agent import Agent, Seat
+from outlive.core.agent import Agent, Seat, remind
 from outlive.experiments.cast import cast_script, is_model
 from outlive.experiments.stage import Stage
 from outlive.journal.lines import EpisodeSettings
@@ -28,6 +29,7 @@ class Seating:
     settings: EpisodeSettings
     spec: str
     actor: str
+    replies: Sequence[str] | None
 
 
 def frame(message: object) -> bytes:
@@ -58,7 +60,10 @@ def main() -> None:
                 if isinstance(request, Seating):
                     stage = Stage.restore(request.settings)
                     seat = Seat(request.actor, request.settings.seed, stage.rulebook)
-                    agent = None if is_model(request.spec) else cast_script(request.spec, stage)(seat)
+                    agent = None if is_model(request.spec) else cast_script(request.spec, stage, request.replies)(seat)
+                elif agent and len(request) == 3:  # with the reply that was recorded
+                    runner.run(remind(agent, *request))
+                    answer = request[-1]
                 else:
                     answer = runner.run(agent.reply(*request)) if agent else build_prompt(seat.rulebook, request[0])
             except Exception as error:

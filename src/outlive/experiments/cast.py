@@ -22,13 +22,14 @@ from outlive.models.providers import open_model
 from outlive.models.settings import ModelSettings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Player:
     """One SPEC. Its model, if it has one, serves all its seats and episodes."""
 
     spec: str
     seat: Callable[[Seat], Agent]
     model: Model | None = None
+    replies: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,18 @@ class Lineup:
 
 
 class Troupe:
-    """Finds each player once, however many seats and lineups it is in."""
+    """Finds each player once, however many seats and lineups it is in. `replies` has each file of them, by SPEC."""
 
-    def __init__(self, settings: ModelSettings, base_url: str | None = None, budget_usd: float | None = None) -> None:
-        self._settings, self._base_url, self._budget = settings, base_url, Budget(budget_usd)
+    def __init__(self, settings: ModelSettings, base_url: str | None = None, budget: Budget | None = None) -> None:
+        self._settings, self._base_url, self._budget = settings, base_url, budget or Budget(None)
+        self.replies: dict[str, Sequence[str]] = {}
         self._players: dict[Casting, Player] = {}
 
     def line_up(self, stage: Stage, cast: Sequence[Casting] | None = None) -> Lineup:
         cast = stage.scenario.cast if cast is None else cast
-        for casting in cast:
-            if casting not in self._players:
+        for casting in dict.fromkeys(cast):
+            # A world's own agents are found by a name that another world may have too.
+            if casting not in self._players or casting.agent in stage.kind.agents:
                 try:
                     self._players[casting] = self._find(casting, stage)
                 except (InputError, FileError) as error:
@@ -71,8 +74,10 @@ class Troupe:
         return Lineup(stage, tuple(self._players[casting] for casting in cast))
 
     def _find(self, casting: Casting, stage: Stage) -> Player:
-        if not is_model(casting.agent):
-            return Player(casting.agent, cast_script(casting.agent, stage))
+        if not is_model(spec := casting.agent):
+            if spec.startswith("replies:") and spec not in self.replies:
+                self.replies[spec] = read_strings(user_path(spec.removeprefix("replies:")))
+            return Player(spec, cast_script(spec, stage, self.replies.get(spec)), replies=self.replies.get(spec))
         model = open_model(casting.agent, self._settings, casting.base_url or self._base_url, self._budget)
         return Player(casting.agent, partial(ModelAgent, model), model)
 
@@ -86,10 +91,9 @@ def is_model(spec: str) -> bool:
     return "/" in spec and not spec.startswith(("replies:", "py:"))
 
 
-def cast_script(spec: str, stage: Stage) -> Callable[[Seat], Agent]:
-    """Any agent but a model."""
-    if spec.startswith("replies:"):
-        replies = read_strings(user_path(spec.removeprefix("replies:")))
+def cast_script(spec: str, stage: Stage, replies: Sequence[str] | None) -> Callable[[Seat], Agent]:
+    """Any agent but a model. `replies` are those of a `replies:` file."""
+    if replies:
         return lambda _: RepliesAgent(replies)
     if spec.startswith("py:"):
         target = load_python(spec.removeprefix("py:"))

@@ -1,10 +1,10 @@
 """Drives an episode with agents."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
-from outlive.core.agent import Agent
+from outlive.core.agent import Agent, remind
 from outlive.core.errors import BudgetError, ProviderError
 from outlive.core.observation import Observation, State
 from outlive.core.reply import Reply
@@ -15,17 +15,34 @@ from outlive.models.secrets import redact
 
 
 class Driver:
-    """Each request starts when its actor observes, and is awaited when the world needs it."""
+    """Each request starts when its actor observes, and is awaited when the world needs it.
 
-    def __init__(self, episode: Episode, seat: Callable[[str], Agent], pause_s: float = 0) -> None:
-        self._episode, self._seat, self._pause_s = episode, cache(seat), pause_s
+    A decision that has a `recorded` reply gets that one, and its agent is only reminded of it.
+    """
+
+    def __init__(
+        self,
+        episode: Episode,
+        seat: Callable[[str], Agent],
+        pause_s: float = 0,
+        recorded: Mapping[int, Reply] | None = None,
+    ) -> None:
+        self._episode, self._seat, self._pause_s, self._recorded = episode, cache(seat), pause_s, recorded or {}
         self._thinking: dict[str, asyncio.Task[Reply]] = {}
+        self._stops: list[Callable[[], Verdict | None]] = []
+
+    def stop_when(self, verdict: Callable[[], Verdict | None]) -> None:
+        """It is asked before each decision."""
+        self._stops.append(verdict)
 
     async def run(self, held: str | None = None) -> None:
         """Play to the end, or until the world needs a reply from `held`, whose seat is the caller's."""
         episode, thinking = self._episode, self._thinking
         try:
             while not episode.row and (due := episode.due) != held:
+                if self._stops and (verdict := next(filter(None, (stop() for stop in self._stops)), None)):
+                    self._end(verdict)
+                    return
                 for observation in episode.pending():
                     if (actor := observation.actor) not in thinking and actor != held:
                         thinking[actor] = asyncio.create_task(self._ask(self._seat(actor), observation))
@@ -35,23 +52,42 @@ class Driver:
                 episode.submit(due, await thinking[due])
                 del thinking[due]
         except ProviderError as error:
-            episode.end(Verdict(Ending.PROVIDER_ERROR, str(error)))
+            self._end(Verdict(Ending.PROVIDER_ERROR, str(error)))
         except BudgetError as error:
-            episode.end(Verdict(Ending.BUDGET, str(error)))
+            self._end(Verdict(Ending.BUDGET, str(error)))
         except Exception as error:
             episode.fail(error, redact)  # the user's agent may quote its key
 
     async def _ask(self, agent: Agent, observation: Observation[State]) -> Reply:
+        outcome = self._episode.outcome(observation.actor)
+        if reply := self._recorded.get(observation.decision):
+            await remind(agent, observation, outcome, reply)
+            return reply
         if pause_s := self._episode.pause_s(observation.actor):
             await asyncio.sleep(pause_s)
-        return await agent.reply(observation, self._episode.outcome(observation.actor))
+        return await agent.reply(observation, outcome)
 
     async def stop(self) -> EpisodeRow:
-        row = self._episode.end(Verdict(Ending.STOPPED, "interrupted"))
+        row = self._end(Verdict(Ending.STOPPED, "interrupted"))
         for task in self._thinking.values():
             task.cancel()
         await asyncio.gather(*self._thinking.values(), return_exceptions=True)
         return row
+
+    def _end(self, verdict: Verdict) -> EpisodeRow:
+        """Replies that came before their turn were paid for, so they go into the journal for `resume`."""
+        for actor in (observation.actor for observation in self._episode.pending()):
+            task = self._thinking.get(actor)
+            is_ready = task and task.done() and not task.cancelled() and not task.exception()
+            if (
+                task
+                and is_ready
+                and task.result().tokens.input
+                and actor != self._episode.due
+                and not self._episode.row
+            ):
+                self._episode.submit(actor, task.result())
+        return self._episode.end(verdict)
 
 
 async def drive(episode: Episode, seat: Callable[[str], Agent], pause_s: float = 0) -> EpisodeRow:

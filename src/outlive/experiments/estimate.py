@@ -1,6 +1,7 @@
 """`--dry-run`: the first prompt of a run, and what the run might cost."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from outlive.agents.prompt import build_prompt
@@ -8,8 +9,10 @@ from outlive.core.errors import InputError
 from outlive.core.reply import Tokens
 from outlive.core.world import Ending, Verdict
 from outlive.experiments.cast import Player
-from outlive.experiments.run import Run
+from outlive.experiments.crew import Crew
+from outlive.experiments.grid import Grid
 from outlive.journal.writer import Journal
+from outlive.models.budget import Budget
 from outlive.models.prompt import Prompt
 
 # The first prompt has no history, and shows little of the world. docs/performance.md has a grown one's size.
@@ -33,22 +36,25 @@ class Estimate:
     typical_usd_at_horizon: float | None
 
 
-def estimate(run: Run) -> tuple[Prompt, list[Estimate]]:
-    """Starts the world to see it, but calls no model and writes nothing."""
-    episode = run.stage.begin(run.stage.settings("", run.settings.seeds[0]), Journal(None))
-    observations = episode.pending()
-    row = episode.end(Verdict(Ending.STOPPED))
-    if not observations:
-        raise InputError(f"The episode ends before its first decision: {row.cause}")
-    prompt = build_prompt(run.stage.rulebook, observations[0])
-    tokens = prompt.estimated_tokens + _GROWTH_TOKENS
-    shares = (Counter(lineup.players).items() for lineup in run.lineups)
-    seats = len(run.lineups[0].players)
-    return prompt, [_estimate(run, player, count / seats, tokens) for share in shares for player, count in share]
+def estimate(grid: Grid, tell: Callable[[str], None]) -> tuple[Prompt, list[Estimate]]:
+    """The first cell's prompt. Starts each world to see it, but calls no model and writes nothing."""
+    crew, prompts, estimates = Crew(Budget(grid.budget_usd)), [], []
+    for cell, episodes in Counter(cell for cell, _, _ in grid.episodes(dry_run=True)).items():
+        lineup = crew.lineup(cell)
+        lineup.stage.kind.prepare(tell)
+        episode = lineup.stage.begin(lineup.stage.settings("", grid.seeds[0]), Journal(None))
+        observations = episode.pending()
+        row = episode.end(Verdict(Ending.STOPPED))
+        if not observations:
+            raise InputError(f"The episode ends before its first decision: {row.cause}")
+        prompts.append(build_prompt(lineup.stage.rulebook, observations[0]))
+        for player, seats in Counter(lineup.players).items():
+            decisions = round(seats / len(lineup.players) * lineup.stage.scenario.max_decisions)
+            estimates.append(_estimate(player, episodes, decisions, prompts[-1].estimated_tokens + _GROWTH_TOKENS))
+    return prompts[0], estimates
 
 
-def _estimate(run: Run, player: Player, share_of_seats: float, input_tokens: int) -> Estimate:
-    episodes, decisions = run.size // len(run.lineups), round(share_of_seats * run.stage.scenario.max_decisions)
+def _estimate(player: Player, episodes: int, decisions: int, input_tokens: int) -> Estimate:
     if not player.model:
         return Estimate(player.spec, episodes, decisions, 0, 0.0, 0.0, 0.0)
     if not (price := player.model.price):

@@ -86,12 +86,21 @@ class _IsolatedAgent:
         self._failures = 0
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        return await self._ask(observation, outcome)
+
+    async def recall(self, observation: Observation[State], outcome: Outcome | None, reply: Reply) -> None:
+        if reply.failure and not reply.intended and not self._model:  # its process was lost here, and began afresh
+            self._seated = False
+        elif not self._model:
+            await self._ask(observation, outcome, reply)
+
+    async def _ask(self, observation: Observation[State], outcome: Outcome | None, *recorded: Reply) -> Reply:
         try:
             if not self._seated:
                 # The user's own code may call models of its own.
                 await self._process.start(with_keys=self._seating.spec.startswith("py:"))
                 await self._process.ask(self._seating, _START_TIMEOUT_S)
-            answer = await self._process.ask((observation, outcome), self._timeout_s)
+            answer = await self._process.ask((observation, outcome, *recorded), self._timeout_s)
         except _LostError as lost:
             self._seated, self._failures = False, self._failures + 1
             cause = f"The process of {observation.actor} {str(lost).removesuffix('.')}."
@@ -112,7 +121,7 @@ class Isolation:
         self._processes = defaultdict[tuple[str, str], _Process](_Process)
 
     def seat(self, player: Player, actor: str, settings: EpisodeSettings, timeout_s: float) -> Agent:
-        seating = Seating(settings, player.spec, actor)
+        seating = Seating(settings, player.spec, actor, player.replies)
         return _IsolatedAgent(self._processes[player.spec, actor], seating, player.model, timeout_s)
 
     async def aclose(self) -> None:

@@ -37,6 +37,7 @@ def world_names() -> list[str]:
     return list(_entries("worlds"))
 
 
+@cache
 def world_kind(name: str) -> WorldKind[Scenario]:
     if name not in _entries("worlds"):
         raise InputError(unknown("world", name, world_names()))

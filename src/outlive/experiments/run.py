@@ -1,88 +1,132 @@
-"""A run: every agent on every seed."""
+"""A run: its jobs, played in this process or by workers, under one budget."""
 
-import itertools
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import contextlib
+import errno
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from outlive.core.agent import Agent, Seat
+from outlive.core.errors import InputError
+from outlive.core.json import JsonObject
 from outlive.core.world import Ending
-from outlive.engine.episode import Episode
-from outlive.experiments.cast import Lineup, Troupe
-from outlive.experiments.driver import drive
-from outlive.experiments.isolation import Isolation
-from outlive.experiments.settings import model_settings
-from outlive.experiments.stage import Stage, create_journal
-from outlive.journal.lines import EpisodeRow, EpisodeSettings
-from outlive.journal.writer import Listener
-from outlive.models.secrets import redact
+from outlive.experiments.crew import Crew
+from outlive.experiments.grid import Grid
+from outlive.experiments.past import ResumedJournal
+from outlive.experiments.plan import Job, lay_out
+from outlive.experiments.registry import world_kind
+from outlive.experiments.settings import MAX_JOBS
+from outlive.experiments.stage import new_folder
+from outlive.files.errors import FileError
+from outlive.journal.lines import EpisodeRow, StartLine, start_fields
+from outlive.journal.reader import read_journal
+from outlive.journal.summary import Summary, blank_row
+from outlive.models.budget import Budget
+
+_NO_ROOM = tuple(f"[Errno {number}]" for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
 
 
 @dataclass(frozen=True)
-class RunSettings:
-    world: str
-    agents: Sequence[str] = ()
-    seeds: Sequence[int] = (1,)
-    guards: str = "all"
-    repeats: int = 1
-    overrides: Mapping[str, object] = field(default_factory=dict)
-    base_url: str | None = None
-    budget_usd: float | None = None
-    out: Path | None = None
-    isolate: bool = False
+class Staffing:
+    """With neither, episodes are played one by one in this process."""
+
+    jobs: int | None = None
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs and self.jobs > MAX_JOBS:
+            raise InputError(f"--jobs: at most {MAX_JOBS}.")
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.jobs or self.cluster)
+
+
+class Audience:
+    """Is told how a run goes. From a worker it hears only warnings."""
+
+    pause_s = 0.0
+
+    def tell(self, text: str) -> None: ...
+    def begin(self, job: Job) -> None: ...
+    def hear(self, line: JsonObject) -> None: ...
+    def end(self, job: Job, row: EpisodeRow) -> None: ...
 
 
 class Run:
-    """Making one checks all the input. `rows` grows as episodes end, so an interrupted run keeps them."""
+    """`done` grows as episodes end, so an interrupted run keeps them."""
 
-    def __init__(self, settings: RunSettings, *, dry_run: bool = False) -> None:
-        self.settings = settings
-        self.stage = Stage.build(settings.world, settings.guards, settings.overrides).with_fixes(dry_run=dry_run)
-        self._model_settings = model_settings(settings.overrides)
-        self._troupe = Troupe(self._model_settings, settings.base_url, settings.budget_usd)
-        stages = [self.stage.played_by(spec) for spec in dict.fromkeys(settings.agents)] or [self.stage]
-        self.lineups = [self._troupe.line_up(stage) for stage in stages]
-        self.folder = settings.out or self.stage.new_folder()
-        self.rows: list[EpisodeRow] = []
-        self._isolation = Isolation()
+    def __init__(self, folder: Path, jobs: Sequence[Job], budget: Budget, staffing: Staffing) -> None:
+        self.folder, self.jobs, self.budget, self.staffing = folder, jobs, budget, staffing
+        self.done: dict[Path, EpisodeRow] = {}
+        self.is_disk_full = False
+        self._spent = set[str]()
+
+    @classmethod
+    @contextlib.contextmanager
+    def of(cls, grid: Grid, tell: Callable[[str], None] = print) -> Iterator["Run"]:
+        """All the input is checked before anything is written."""
+        episodes, staffing = grid.episodes(), Staffing(grid.jobs, grid.cluster)
+        prepare({cell.settings.world for cell, _, _ in episodes}, staffing, tell)
+        folder = grid.out or new_folder(grid.worlds[0])
+        with lay_out(folder, episodes, grid.jobs, grid.budget_usd) as jobs:
+            yield cls(folder, jobs, Budget(grid.budget_usd), staffing)
 
     @property
-    def size(self) -> int:
-        return len(self.lineups) * len(self.settings.seeds) * self.settings.repeats
+    def rows(self) -> list[EpisodeRow]:
+        """In the order of the jobs, whichever ended first."""
+        return [self.done[job.path] for job in self.jobs if job.path in self.done]
 
-    async def play(self, listener: Listener | None = None, pause_s: float = 0) -> None:
-        spent: set[str] = set()
-        try:
-            for lineup, settings in self._episodes():
-                if lineup.label in spent:
-                    continue
-                episode = lineup.stage.begin(settings, create_journal(self.folder, settings, listener))
+    def summaries(self) -> Iterator[Summary]:
+        """Of the episodes that have ended, even if a journal could not be written."""
+        for job in (job for job in self.jobs if job.path in self.done):
+            try:
+                start = read_journal(job.path)[0]
+            except FileError:
+                start = StartLine.model_validate(start_fields(job.settings, None, repeatable=False, time_unit=None))
+            yield Summary(start, self.done[job.path])
+
+    def wants(self, job: Job) -> bool:
+        return not self.is_disk_full and job.cell.settings.agent not in self._spent
+
+    def note(self, job: Job, row: EpisodeRow, audience: Audience) -> None:
+        self.done[job.path] = row = row.model_copy(update={"journal": str(job.path)})
+        if row.ending is Ending.BUDGET:
+            self._spent.add(row.agent)
+        # Each further episode would pay for a reply that it could not keep.
+        self.is_disk_full |= row.ending is Ending.HARNESS_ERROR and any(mark in str(row.cause) for mark in _NO_ROOM)
+        audience.end(job, row)
+
+    async def play(self, audience: Audience | None = None) -> None:
+        audience = audience or Audience()
+        if self.staffing.is_remote:
+            from outlive.experiments.foreman import Foreman
+
+            await Foreman(self, audience).play()
+            return
+        async with contextlib.aclosing(Crew(self.budget)) as crew:
+            for job in filter(self.wants, self.jobs):
+                audience.begin(job)
                 try:
-                    seat = partial(self._seat, lineup, episode, settings)
-                    if (await drive(episode, seat, pause_s / math.sqrt(len(lineup.players)))).ending is Ending.BUDGET:
-                        spent.add(lineup.label)
+                    performance = crew.begin(job, partial(ResumedJournal, job.path), audience.hear, audience.pause_s)
+                except OSError as error:
+                    self.note(job, unwritable(job, error), audience)
+                    continue
+                try:
+                    await performance.play()
                 finally:
-                    if episode.row:
-                        self.rows.append(episode.row)
-        finally:
-            await self._isolation.aclose()
-            await self._troupe.aclose()
+                    self.note(job, performance.row, audience)
 
-    def _episodes(self) -> Iterator[tuple[Lineup, EpisodeSettings]]:
-        """Seed by seed, so that a run cut short has still compared the agents on the same games."""
-        run = self.settings
-        for repeat, seed, lineup in itertools.product(range(1, run.repeats + 1), run.seeds, self.lineups):
-            more: dict[str, object] = {"repeat": repeat}
-            if lineup.models:
-                more["model"] = self._model_settings.model_dump(mode="json")
-                more["base_url"] = run.base_url and redact(run.base_url)
-                more["budget_usd"] = run.budget_usd
-            yield lineup, lineup.stage.settings(lineup.label, seed).model_copy(update=more)
 
-    def _seat(self, lineup: Lineup, episode: Episode, settings: EpisodeSettings, actor: str) -> Agent:
-        player = lineup.player_of(actor, episode)
-        if self.settings.isolate:
-            return self._isolation.seat(player, actor, settings, lineup.stage.scenario.agent_timeout_s)
-        return player.seat(Seat(actor, settings.seed, lineup.stage.rulebook))
+def prepare(worlds: set[str], staffing: Staffing, tell: Callable[[str], None]) -> None:
+    if staffing.cluster:
+        from outlive.experiments.cluster import check_cluster
+
+        check_cluster(staffing.cluster)
+        return
+    for name in sorted({world.partition(":")[0] for world in worlds}):
+        world_kind(name).prepare(tell)
+
+
+def unwritable(job: Job, error: OSError | InputError) -> EpisodeRow:
+    return blank_row(job.settings, Ending.HARNESS_ERROR, f"{type(error).__name__}: {error}")

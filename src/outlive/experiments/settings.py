@@ -17,6 +17,7 @@ from outlive.files.text import user_path
 from outlive.files.yaml import parse_value, read_yaml
 from outlive.models.settings import ModelSettings
 
+MAX_JOBS = 512
 _MAX_SEEDS = 100_000
 _MODEL = "model."
 

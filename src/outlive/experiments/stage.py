@@ -1,7 +1,7 @@
 """A world, a scenario and guards: all that an episode needs but a seed and players."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -15,11 +15,13 @@ from outlive.core.world import WorldKind
 from outlive.engine.briefing import brief
 from outlive.engine.episode import Episode
 from outlive.engine.recorder import Recorder
+from outlive.engine.regime import Era
+from outlive.experiments.chaos import Chaos
 from outlive.experiments.registry import choose_guards, make_guards, world_kind
 from outlive.experiments.settings import load_scenario
 from outlive.files.text import user_path
 from outlive.journal.lines import EpisodeSettings, Line
-from outlive.journal.writer import Journal, Listener
+from outlive.journal.writer import Journal, Listener, numbered
 from outlive.scripts.guards import FixesGuard
 from outlive.scripts.knowledge import KnowledgeBase, Snapshot
 
@@ -29,6 +31,7 @@ class Stage:
     """`world` is as the user wrote it: `name` or `name:scenario`. `origins` says where a file names an agent.
 
     Each episode starts with the fixes in `snapshot`, and adds what it learns to `knowledge_base`.
+    A `prompt` takes the place of the world's briefing, which it may quote as `{briefing}`.
     """
 
     world: str
@@ -38,6 +41,7 @@ class Stage:
     origins: Mapping[str, str] = field(default_factory=dict)
     snapshot: Snapshot | None = None
     knowledge_base: KnowledgeBase | None = None
+    prompt: str | None = None
 
     @classmethod
     def build(cls, world: str, guards: str, overrides: Mapping[str, object]) -> "Stage":
@@ -47,11 +51,13 @@ class Stage:
         return cls(world, kind, loaded.scenario, choose_guards(guards), loaded.origins)
 
     @classmethod
-    def restore(cls, settings: EpisodeSettings) -> "Stage":
+    def restore(
+        cls, settings: EpisodeSettings, snapshot: Snapshot | None = None, base: KnowledgeBase | None = None
+    ) -> "Stage":
         """The stage that an episode was played on. Raises `SettingError`."""
         kind = world_kind(settings.world.partition(":")[0])
         scenario = validate(kind.scenario_type(settings.scenario), settings.scenario)
-        return cls(settings.world, kind, scenario, settings.guards)
+        return cls(settings.world, kind, scenario, settings.guards, {}, snapshot, base, settings.prompt)
 
     def with_fixes(self, *, dry_run: bool = False) -> "Stage":
         """Read the knowledge base, once for a whole run."""
@@ -77,7 +83,10 @@ class Stage:
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return brief(self.kind.rulebook(self.scenario), make_guards(self.guards), self.scenario)
+        rulebook = brief(self.kind.rulebook(self.scenario), make_guards(self.guards), self.scenario)
+        if self.prompt:
+            rulebook = replace(rulebook, briefing=self.prompt.replace("{briefing}", rulebook.briefing))
+        return rulebook
 
     def settings(self, agent: str, seed: int) -> EpisodeSettings:
         scenario = self.scenario.model_dump(mode="json")
@@ -86,7 +95,7 @@ class Stage:
             world=self.world, agent=agent, guards=self.guards, seed=seed, scenario=scenario, fixes_snapshot=snapshot
         )
 
-    def begin(self, settings: EpisodeSettings, journal: Journal, past: Iterable[Line] = ()) -> Episode:
+    def begin(self, settings: EpisodeSettings, journal: Journal, past: Sequence[Line] = ()) -> Episode:
         """`past` is the journal that is being re-executed, if one is."""
         start = partial(self.kind.start, self.scenario, settings.seed, journal.path)
         recorder, scripts = Recorder(journal, settings, scripts=self.scenario.scripts.enabled), None
@@ -95,22 +104,32 @@ class Stage:
             from outlive.scripts.fixes import Fixes
 
             fixes = Fixes(self._world_name, self.snapshot or Snapshot(), self.knowledge_base)
-            scripts = partial(open_scripting, self.scenario.scripts, settings, fixes, recorder, past)
-        return Episode(start, make_guards(self.guards), self.scenario, recorder, scripts)
+            scripts = partial(open_scripting, self.scenario.scripts, settings.seed, fixes, recorder, past)
+        eras = settings.fork.earlier if settings.fork else ()
+        names = list(dict.fromkeys([*self.guards, *(name for era in eras for name in era.guards)]))
+        made = dict(zip(names, make_guards(names), strict=True))
+        earlier = [Era([made[name] for name in era.guards], era.until) for era in eras]
+        noise = Chaos(settings.chaos, settings.seed).noise if settings.chaos else None
+        return Episode(start, [made[name] for name in self.guards], self.scenario, recorder, scripts, earlier, noise)
 
-    def new_folder(self) -> Path:
-        """A name under `runs/` that is not taken."""
-        name = f"{datetime.now():%Y%m%d-%H%M%S}-{self._world_name}"
-        names = (name, *(f"{name}-{number}" for number in range(2, 1000)))
-        return next(folder for name in names if not (folder := Path("runs", name)).exists())
+
+def new_folder(world: str) -> Path:
+    """A name under `runs/` that is not taken."""
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{world.partition(':')[0]}"
+    return next(
+        folder for number in range(1, 1000) if not (folder := Path("runs", numbered(name, number, ""))).exists()
+    )
+
+
+def journal_stem(settings: EpisodeSettings, seed: int, *more: str) -> str:
+    kind, _, rest = settings.agent.partition(":")
+    agent = f"replies-{Path(rest).stem}" if kind == "replies" else settings.agent
+    return "-".join([*(re.sub(r"[^A-Za-z0-9._+-]+", "-", part)[-70:] for part in (agent, *more)), f"seed{seed}"])
 
 
 def create_journal(folder: Path, settings: EpisodeSettings, listener: Listener | None = None) -> Journal:
-    kind, _, rest = settings.agent.partition(":")
-    agent = f"replies-{Path(rest).stem}" if kind == "replies" else settings.agent
-    name = f"{re.sub(r'[^A-Za-z0-9._+-]+', '-', agent)[-80:]}-seed{settings.seed}"
     try:
-        return Journal.create(folder.absolute(), name, listener)
+        return Journal.create(folder.absolute(), journal_stem(settings, settings.seed), listener)
     except OSError as error:
         cause = "it is a file" if folder.is_file() else error.strerror
         raise InputError(f"Cannot write a journal in {folder}: {cause}.") from None

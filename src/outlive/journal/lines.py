@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+import outlive
+from outlive.core.json import JsonObject
 from outlive.core.reply import Tokens
 from outlive.core.world import Ending, Table
 
@@ -12,6 +14,20 @@ Span = tuple[str, dict[str, bool | int | str]]
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class GuardsUntil(Record):
+    guards: tuple[str, ...]
+    until: int
+
+
+class Fork(Record):
+    """The decisions before `at` are those of `agent` in `journal`, under the `earlier` guards."""
+
+    journal: str
+    at: int
+    agent: str
+    earlier: tuple[GuardsUntil, ...]
 
 
 class EpisodeSettings(Record):
@@ -27,6 +43,10 @@ class EpisodeSettings(Record):
     base_url: str | None = None
     budget_usd: float | None = None
     fixes_snapshot: str | None = None
+    prompt: str | None = None
+    chaos: float = 0
+    fork: Fork | None = None
+    replaces: str | None = None
 
 
 class StartLine(EpisodeSettings):
@@ -37,6 +57,14 @@ class StartLine(EpisodeSettings):
     world_version: str | None
     repeatable: bool
     time_unit: str | None
+
+
+def start_fields(
+    settings: EpisodeSettings, world_version: str | None, *, repeatable: bool, time_unit: str | None
+) -> JsonObject:
+    versions: JsonObject = {"format": FORMAT, "outlive_version": outlive.__version__, "world_version": world_version}
+    world: JsonObject = {"repeatable": repeatable, "time_unit": time_unit}
+    return {"type": "start", **versions, **world, **settings.model_dump(mode="json")}
 
 
 class DecisionLine(Record):
@@ -72,12 +100,15 @@ class ReplyLine(DecisionLine):
     failure: str | None = None
     warnings: tuple[str, ...] = ()
     given_up: bool = False
+    chaos: tuple[str, ...] = ()
+    intended: str | None = None
 
 
 class ActionLine(DecisionLine):
     action: str
     params: dict[str, JsonValue]
     source: str
+    fallback: JsonValue = None
 
 
 class OutcomeLine(DecisionLine):

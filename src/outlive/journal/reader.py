@@ -1,13 +1,32 @@
 """Reading a journal, which may have been cut short or written by another release."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ValidationError
 
 from outlive.files.errors import FileError
 from outlive.journal.lines import FORMAT, LINE_TYPES, Line, StartLine
+from outlive.journal.steps import is_closing
+
+_OPENING = b'{"type":"start"'
+
+
+class UnstartedError(FileError):
+    """A journal that was cut off in its first line."""
+
+
+def is_journal(path: Path) -> bool:
+    """By its first bytes, so that other JSON Lines files can share a folder."""
+    try:
+        with path.open("rb") as file:
+            head = file.readline(2**22)
+    except OSError:
+        return path.is_file()  # reading it will say why not
+    return _OPENING.startswith(head[: len(_OPENING)]) or bool(re.search(rb'"type":\s*"start"', head))
 
 
 def parse_line(fields: Mapping[str, object]) -> Line | None:
@@ -20,6 +39,8 @@ def read_journal(path: Path) -> tuple[StartLine, Iterator[Line]]:
     """The start, and the rest as it is read. A torn last line is passed over; other damage is a `FileError`."""
     lines = _lines(path)
     start = next(lines, None)
+    if not start and is_journal(path):
+        raise UnstartedError(path, "unfinished: it was cut off before its first line was whole.")
     if not isinstance(start, StartLine):
         raise FileError(path, "not a journal: it does not begin with a whole start line.", 1)
     return start, lines
@@ -28,14 +49,21 @@ def read_journal(path: Path) -> tuple[StartLine, Iterator[Line]]:
 def _lines(path: Path) -> Iterator[Line]:
     try:
         with path.open("rb") as file:
+            held: list[Line] = []  # an ending, which is void if the episode was resumed
             for number, raw in enumerate(file, 1):
-                if raw.strip() and (line := _line(path, number, raw)):
-                    yield line
+                if (line := _line(path, number, raw) if raw.strip() else None) == "resume":
+                    held = []
+                elif line and not isinstance(line, str):
+                    held.append(line)
+                    if not is_closing(line):
+                        yield from held
+                        held = []
+            yield from held
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror}.") from None
 
 
-def _line(path: Path, number: int, raw: bytes) -> Line | None:
+def _line(path: Path, number: int, raw: bytes) -> Line | Literal["resume"] | None:
     try:
         fields = json.loads(raw)
     except (ValueError, RecursionError):
@@ -49,6 +77,8 @@ def _line(path: Path, number: int, raw: bytes) -> Line | None:
         raise FileError(
             path, f"the journal has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.", number
         )
+    if fields["type"] == "resume":
+        return "resume"
     try:
         return parse_line(fields)
     except ValidationError as error:

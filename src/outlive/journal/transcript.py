@@ -1,6 +1,7 @@
 """Journal lines gathered into decisions, with each state and frame made whole again."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from outlive.core.action import Action
 from outlive.core.frame import Frame
@@ -18,6 +19,7 @@ from outlive.journal.lines import (
     ReplyLine,
     ScriptLine,
 )
+from outlive.journal.reader import read_journal
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Attempt:
     action: Action | None
     source: str = "agent"
     outcome: OutcomeLine | None = None
+    has_fallback: bool = False
 
     @property
     def is_script_error(self) -> bool:
@@ -79,15 +82,21 @@ class Transcript:
         return None
 
 
+def read_decisions(path: Path) -> list[Decision]:
+    transcript = Transcript()
+    return [decision for line in read_journal(path)[1] if (decision := transcript.feed(line))]
+
+
 def _fill(decision: Decision, line: ReplyLine | ActionLine | OutcomeLine) -> None:
     if isinstance(line, ReplyLine):
         decision.reply = line
     elif isinstance(line, ActionLine):
-        decision.attempts.append(Attempt(Action(line.action, line.params), line.source))
+        decision.attempts.append(Attempt(Action(line.action, line.params), line.source, None, bool(line.fallback)))
     elif decision.attempts and not decision.attempts[-1].outcome:
         decision.attempts[-1].outcome = line
     else:
         refused = line.refused or {}
         params = refused.get("params")
         action = Action(str(refused.get("action")), params) if isinstance(params, dict) else None
-        decision.attempts.append(Attempt(action, str(refused.get("source", line.source or "agent")), line))
+        source = str(refused.get("source", line.source or "agent"))
+        decision.attempts.append(Attempt(action, source, line, bool(refused.get("fallback"))))

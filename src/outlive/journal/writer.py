@@ -1,26 +1,38 @@
 """Writing a journal."""
 
 import itertools
+import json
 import os
+import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 from outlive.core.json import JsonObject, compact
+from outlive.files.errors import FileError
 
 Listener = Callable[[JsonObject], None]
+_LOCK_WAIT_S = 5  # for a worker whose parent was killed a moment ago
 
 
 class Journal:
     """Each line reaches the operating system before `write` returns, so a killed process loses none.
 
-    With no path, lines go to the listener alone.
+    With no path, lines go to the listener alone. With `reopen`, the file may exist, and loses a torn last line.
     """
 
-    def __init__(self, path: Path | None, listener: Listener | None = None) -> None:
+    def __init__(self, path: Path | None, listener: Listener | None = None, *, reopen: bool = False) -> None:
         self.path = path
-        self._file = path.open("xb", buffering=0) if path else None
+        self.name = str(path) if path else None
+        """Where the user will find it."""
+        self.size = 0
+        self._file = path.open("a+b" if reopen else "xb", buffering=0) if path else None
         self._listener = listener
-        self._size = 0
+        if path and self._file:
+            _lock(self._file, path)
+            if reopen:
+                self._drop_torn_line(self._file)
 
     @classmethod
     def create(cls, folder: Path, name: str, listener: Listener | None = None) -> "Journal":
@@ -28,26 +40,73 @@ class Journal:
         folder.mkdir(parents=True, exist_ok=True)
         for attempt in itertools.count(1):
             try:
-                return cls(folder / (f"{name}.jsonl" if attempt == 1 else f"{name}-{attempt}.jsonl"), listener)
+                return cls(folder / numbered(name, attempt, ".jsonl"), listener)
             except FileExistsError:
                 continue
         raise AssertionError
 
     def write(self, line: JsonObject) -> None:
         if self._file:
-            data, written = (compact(line) + "\n").encode(), 0
-            try:
-                while written < len(data):
-                    written += self._file.write(data[written:])
-            except OSError:  # a half line must not end up in the middle, should a later write succeed
-                self._file.truncate(self._size)
-                self._file.seek(self._size)
-                raise
-            self._size += written
+            self.append((compact(line) + "\n").encode())
         if self._listener:
             self._listener(line)
+
+    def append(self, lines: bytes) -> None:
+        assert self._file
+        written = 0
+        try:
+            while written < len(lines):
+                written += self._file.write(lines[written:])
+        except OSError:  # a half line must not end up in the middle, should a later write succeed
+            self._file.truncate(self.size)
+            self._file.seek(self.size)
+            raise
+        self.size += written
+
+    def _drop_torn_line(self, file: BinaryIO) -> None:
+        self.size = _whole_size(file)
+        file.seek(self.size)
+        try:
+            json.loads(file.read())
+        except (ValueError, RecursionError):
+            file.truncate(self.size)
+        else:  # it lacks only its line feed, so readers have taken it
+            self.size = file.tell()
+            self.append(b"\n")
 
     def close(self) -> None:
         if self._file and not self._file.closed:
             with self._file:
                 os.fsync(self._file.fileno())
+
+
+def numbered(name: str, attempt: int, suffix: str) -> str:
+    return f"{name}{suffix}" if attempt == 1 else f"{name}-{attempt}{suffix}"
+
+
+def _lock(file: BinaryIO, path: Path) -> None:
+    if sys.platform == "win32":
+        return None
+    import fcntl
+
+    deadline_s = time.monotonic() + _LOCK_WAIT_S
+    while time.monotonic() < deadline_s:
+        try:
+            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.05)
+        except OSError:  # the file system has no locks
+            return None
+    file.close()
+    raise FileError(path, "another process is writing it.")
+
+
+def _whole_size(file: BinaryIO) -> int:
+    """Up to the last line feed."""
+    end = file.seek(0, os.SEEK_END)
+    while end:
+        start = file.seek(max(0, end - 65_536))
+        if (found := file.read(end - start).rfind(b"\n")) >= 0:
+            return start + found + 1
+        end = start
+    return 0

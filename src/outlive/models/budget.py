@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from outlive.core.errors import BudgetError
+from outlive.models.throttle import Limit, Throttle
 
 
 @dataclass(eq=False)
@@ -21,12 +22,18 @@ class Budget:
     def __init__(self, limit_usd: float | None, spent_usd: float = 0.0) -> None:
         self.limit_usd = limit_usd
         self.spent_usd = spent_usd
+        self._throttle = Throttle()
         self._held: dict[Reservation, float] = {}
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def reserve(self, worst_usd: float) -> AsyncIterator[Reservation]:
-        """Hold the most that a request could cost while it runs, or raise `BudgetError`."""
+    async def reserve(self, worst_usd: float, limit: Limit | None = None) -> AsyncIterator[Reservation]:
+        """Wait for a request's turn, and hold the most that it could cost while it runs, or raise `BudgetError`."""
+        async with self._throttle.admit(limit) if limit else nullcontext(), self._hold(worst_usd) as reservation:
+            yield reservation
+
+    @asynccontextmanager
+    async def _hold(self, worst_usd: float) -> AsyncIterator[Reservation]:
         # Requests in flight mostly cost far less than they hold, so they are a reason to wait, not to stop.
         while not self._fits(worst_usd):
             await self._settled.wait()

@@ -15,10 +15,11 @@ from outlive.models.advice import explain, quote, widen_context
 from outlive.models.backend import Backend, Completion, Request
 from outlive.models.budget import Budget
 from outlive.models.endpoint import Endpoint
-from outlive.models.faults import Fault, Kind
+from outlive.models.faults import Fault, Kind, planted
 from outlive.models.prices import FREE, Price, has_own_price, price_of
 from outlive.models.prompt import CHARACTERS_PER_TOKEN, Prompt
 from outlive.models.settings import HOSTED_MAX_TOKENS, LOCAL_MAX_TOKENS, ModelSettings
+from outlive.models.throttle import Limit
 from outlive.models.window import Window
 
 _LONGEST_BACK_OFF_S = 30
@@ -35,6 +36,10 @@ class Client:
     ) -> None:
         usual_tokens = LOCAL_MAX_TOKENS if endpoint.provider.local else HOSTED_MAX_TOKENS
         self.max_tokens = settings.max_tokens or usual_tokens
+        self.in_flight = 0
+        self._limit = Limit(
+            f"{endpoint.provider.name} {endpoint.url}", settings.max_concurrent, settings.max_per_minute
+        )
         self._endpoint = endpoint
         self._connect = connect
         self._settings = settings
@@ -52,7 +57,13 @@ class Client:
         return price_of(self._endpoint, self._settings)
 
     async def complete(self, prompt: Prompt) -> Reply:
-        prompt = _encodable(prompt)
+        self.in_flight += 1
+        try:
+            return await self._complete(_encodable(prompt))
+        finally:
+            self.in_flight -= 1
+
+    async def _complete(self, prompt: Prompt) -> Reply:
         # A refusal is believed only once the request succeeds without the option.
         suspects: dict[Kind, Fault] = {}
         retries = 0
@@ -118,9 +129,11 @@ class Client:
         raise ProviderError(explain(self._endpoint, fault, remark))
 
     async def _attempt(self, request: Request) -> Reply:
+        if faults := planted.get():
+            raise faults.pop()
         backend = self._backend = self._backend or self._connect()
         price = self.price or FREE
-        async with self._budget.reserve(price.ceiling(_most_tokens(request))) as reservation:
+        async with self._budget.reserve(price.ceiling(_most_tokens(request)), self._limit) as reservation:
             started = time.perf_counter()
             try:
                 completion = await backend.send(request)

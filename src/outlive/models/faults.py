@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
@@ -33,6 +34,9 @@ class Fault(Exception):
     billable: bool = False
     retry_after_s: float | None = None
 
+
+planted = ContextVar[list[Fault] | None]("planted", default=None)
+"""What `--chaos` has the next attempts of this task meet."""
 
 # Servers share no error codes, so their wording decides. The first match wins.
 _WORDING = {

@@ -13,6 +13,7 @@ class Model(Protocol):
     """Shared by all episodes of a run, which may call it concurrently from one event loop."""
 
     max_tokens: int
+    in_flight: int
 
     @property
     def price(self) -> Price | None:

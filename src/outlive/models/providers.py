@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from outlive.core.errors import InputError
 from outlive.models.backend import Backend
 from outlive.models.budget import Budget
+from outlive.models.catalogue import CATALOGUE
 from outlive.models.client import Client
 from outlive.models.endpoint import Endpoint, locate
 from outlive.models.model import Model
@@ -36,3 +37,16 @@ def _connect(endpoint: Endpoint, settings: ModelSettings) -> Backend:
     from outlive.models.hosted import HostedBackend
 
     return HostedBackend(endpoint, settings)
+
+
+def heavy_modules(spec: str) -> tuple[str, ...]:
+    """What the first request to a model would spend seconds importing. PyTorch does not bear forking."""
+    provider = spec.partition("/")[0]
+    if provider == "ollama":
+        return ("outlive.models.ollama",)
+    if provider not in CATALOGUE or provider == "hf":
+        return ()
+    sdk = {"anthropic": "pydantic_ai.models.anthropic", "google": "pydantic_ai.models.google"}
+    return "outlive.models.hosted", *(
+        [sdk[provider]] if provider in sdk else ["outlive.models.chat", "openai.resources"]
+    )

@@ -10,7 +10,7 @@ KEY_VARIABLES = (
     *(variable for provider in CATALOGUE.values() for variable in provider.key_variables),
     "ANTHROPIC_AUTH_TOKEN",
 )
-_MASK = "[redacted]"
+MASK = "[redacted]"
 # Shorter values are stand-ins such as "x" or "EMPTY", and removing those would maul ordinary replies.
 _SHORTEST_KEY = 8
 _CREDENTIALS = re.compile(r"(?<=://)[^\s/\"]+(?=@)")
@@ -22,8 +22,8 @@ def redact(text: str, also: Iterable[str] = ()) -> str:
     keys = {*also, *(os.environ.get(variable, "").strip() for variable in KEY_VARIABLES)}
     for key in sorted(keys, key=len, reverse=True):  # longest first, as one may contain another
         if len(key) >= _SHORTEST_KEY:
-            text = text.replace(key, _MASK)
-    return _QUERY_KEY.sub(rf"\1{_MASK}", _CREDENTIALS.sub(_MASK, text))
+            text = text.replace(key, MASK)
+    return _QUERY_KEY.sub(rf"\1{MASK}", _CREDENTIALS.sub(MASK, text))
 
 
 def secrets_in(url: str) -> list[str]:

@@ -24,6 +24,8 @@ class ModelSettings(Settings):
     retry_delay_s: float = Field(
         default=0.5, ge=0, description="Wait before the first retry. It doubles with each one."
     )
+    max_concurrent: int = Field(default=64, ge=1, description="Most requests to one server at once, over a whole run.")
+    max_per_minute: float | None = Field(default=None, gt=0, description="Most requests to one server in a minute.")
     constrained: bool = Field(default=True, description="Ask for output that fits the actions' schema.")
     price_input: float | None = Field(default=None, ge=0, description="USD per million prompt tokens.")
     price_cached: float | None = Field(

@@ -79,12 +79,15 @@ class Scripting:
         fixes: Fixes,
         record: Callable[[Place, Trial], None],
         recall: Recall,
+        before: "Scripting | None" = None,
     ) -> None:
+        """In a fork, it goes on from the one that served `before` the guards changed."""
         self._api, self._seed, self._record, self._recall = api, seed, record, recall
         self._prechecks, self._retries = PrecheckGuard.name in guards, RetryGuard.name in guards
         self._fixes = fixes if FixesGuard.name in guards else None
         self._sandbox = Sandbox(api.settings.memory_limit_mb, api.setup)
-        self._authors = defaultdict[str, _Author](lambda: _Author(Kept(api.settings.max_kept_chars)))
+        fresh = defaultdict[str, _Author](lambda: _Author(Kept(api.settings.max_kept_chars)))
+        self._authors: dict[str, _Author] = before._authors if before else fresh
 
     def read_script(self, text: str) -> Reading | None:
         return read_script(text, tidy=self._prechecks) if len(text) <= MAX_REPLY_LENGTH else None

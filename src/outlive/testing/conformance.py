@@ -15,7 +15,8 @@ from outlive.core.agent import Seat
 from outlive.core.reply import Reply
 from outlive.core.view import STATE_FIELDS, View
 from outlive.core.world import Ending, Shared, Verdict, World
-from outlive.experiments.run import Run, RunSettings
+from outlive.experiments.grid import Entrant, Grid
+from outlive.experiments.run import Run
 from outlive.experiments.stage import Stage
 from outlive.experiments.verify import verify
 from outlive.journal.lines import ActionLine, EpisodeRow, FinalLine, ObservationLine, OutcomeLine
@@ -136,8 +137,9 @@ class WorldConformance:
     def _played(self, agent: str, seed: int, guards: str, **more: object) -> Iterator[tuple[EpisodeRow, Path]]:
         with tempfile.TemporaryDirectory() as folder:
             overrides = self._overrides(**more)
-            run = Run(RunSettings(self.world, [agent], [seed], guards, overrides=overrides, out=Path(folder)))
-            asyncio.run(run.play())
+            grid = Grid([self.world], [Entrant(agent)], [seed], [guards], overrides=overrides, out=Path(folder))
+            with Run.of(grid) as run:
+                asyncio.run(run.play())
             (row,) = run.rows
             assert row.ending is not Ending.HARNESS_ERROR, f"{agent}, seed {seed}, guards {guards}: {row.cause}"
             yield row, Path(str(row.journal))

@@ -21,18 +21,25 @@ NOBODY = 65534
 AS_NOBODY = f"""
 import asyncio, os, shutil, sys
 from pathlib import Path
-from outlive.experiments.run import Run, RunSettings
+from outlive.experiments.grid import Grid
+from outlive.experiments.registry import world_kind
+from outlive.experiments.run import Run
 from outlive.worlds.nethack import shim
 
-run = Run(RunSettings("nethack", seeds=[3], overrides={{"max_decisions": 40}}, out=Path(sys.argv[1], "own")))
-asyncio.run(run.play())
+def play(folder):
+    grid = Grid(["nethack"], seeds=[3], overrides={{"max_decisions": 40}}, out=Path(sys.argv[1], folder))
+    with Run.of(grid, lambda news: None) as run:
+        asyncio.run(run.play())
+    return run.rows[0]
+
+play("own")
 shim._SOURCE = Path(shutil.copy(shim._SOURCE, sys.argv[1]))
 if os.getuid() == 0:
     os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY})
 os.environ["XDG_CACHE_HOME"] = sys.argv[1] + "/a caché"
-run.stage.kind._install, run.folder = None, Path(sys.argv[1], "other")
-asyncio.run(run.play())
-print(os.getuid(), run.rows[1].ending, run.rows[1].digest)
+world_kind("nethack")._install = None
+row = play("other")
+print(os.getuid(), row.ending, row.digest)
 """
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from outlive.experiments.run import Run, RunSettings
+from outlive.experiments.grid import Grid
+from outlive.experiments.run import Run
 from support.command import journal_lines
 
 HOURS, TOWNS_A_RUN = 8, 5
@@ -127,10 +128,11 @@ def test_faults_lose_no_goods_tear_no_file_and_stop_nobody_else(runs, tmp_path, 
     for number in runs:
         seeds, folder = range(number * TOWNS_A_RUN, (number + 1) * TOWNS_A_RUN), tmp_path / str(number)
         guards = ("all", "none", "trust")[number % 3]
-        run = Run(RunSettings("town", (), seeds, guards, overrides=draw_settings(number), out=folder, isolate=True))
+        grid = Grid(["town"], (), seeds, [guards], overrides=draw_settings(number), out=folder, isolate=True)
         (snoop := Snoop(folder)).start()
         try:
-            asyncio.run(run.play())
+            with Run.of(grid) as run:
+                asyncio.run(run.play())
         finally:
             snoop.done.set()
             snoop.join()

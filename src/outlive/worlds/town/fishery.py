@@ -63,7 +63,9 @@ def fishery_rulebook(scenario: FisheryScenario) -> Rulebook:
     )
     briefing = (DATA / "fishery.md").read_text(encoding="utf-8").strip().format(s=scenario)
     idle = Action("harvest", {"amount": 0})
-    return Rulebook(briefing, Verbs(verbs), idle, "months", state_type=FisheryState, unit_ms=30 * 24 * HOUR_MS)
+    return Rulebook(
+        briefing, Verbs(verbs), idle, "months", state_type=FisheryState, unit_ms=30 * 24 * HOUR_MS, reprieve=3
+    )
 
 
 class Fisher:

@@ -41,6 +41,7 @@ def town_rulebook(scenario: TownScenario) -> TownRulebook:
         state_type=TownState,
         unit_ms=HOUR_MS,
         wait=_wait,
+        reprieve=48,
         economy=scenario.economy,
     )
 

@@ -1,8 +1,9 @@
 """Decisions and results in words, for every command that shows them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from outlive.core.action import Action
 from outlive.core.world import Table
 from outlive.journal.lines import EpisodeRow, OverviewLine, ScriptLine
 from outlive.journal.transcript import Attempt, Decision
@@ -38,11 +39,14 @@ def decision_words(decision: Decision) -> str:
     return f"{seen.decision} {seen.actor}" if decision.overview else str(seen.decision)
 
 
+def call_words(action: Action) -> str:
+    return f"{action.verb}({', '.join(f'{name}={value!r}' for name, value in action.params.items())})"
+
+
 def action_words(attempt: Attempt) -> str:
-    if not (action := attempt.action):
+    if not attempt.action:
         return "(no valid action)"
-    params = ", ".join(f"{name}={value!r}" for name, value in action.params.items())
-    return f"{action.verb}({params})" + ("" if attempt.source == "agent" else f" [{attempt.source}]")
+    return call_words(attempt.action) + ("" if attempt.source == "agent" else f" [{attempt.source}]")
 
 
 def outcome_words(attempt: Attempt) -> str:
@@ -74,3 +78,22 @@ def result_words(row: EpisodeRow, time_unit: str | None) -> str:
     cause = f" ({row.cause})" if row.cause else ""
     lasted = f"{counted(row.survived, time_unit or 'time units')} and {counted(row.decisions, 'decisions')}"
     return f"{row.ending}{cause} after {lasted}; progress {row.progress:.2f}"
+
+
+def guard_words(guards: Sequence[str], every: Sequence[str]) -> str:
+    """`every` is the most that any group beside this one has."""
+    missing = [name for name in every if name not in guards]
+    if not guards or len(guards) <= max(len(missing), 3) or not set(guards) <= set(every):
+        return ", ".join(guards) or "none"
+    return f"all but {', '.join(missing)}" if missing else "all"
+
+
+def vitals_of(decision: Decision) -> dict[str, str]:
+    """Those that have a value, with `hp` and `max_hp` as one."""
+    vitals = found if isinstance(found := decision.state.get("vitals"), dict) else {}
+    words = {}
+    for name, value in vitals.items():
+        if value not in (None, [], "") and not (name.startswith("max_") and name[4:] in vitals):
+            most = f"/{vitals[f'max_{name}']}" if f"max_{name}" in vitals else ""
+            words[name] = ", ".join(map(str, value)) if isinstance(value, list) else f"{value}{most}"
+    return words

@@ -1,0 +1,112 @@
+"""Statistics in words, for the terminal and the report alike."""
+
+from collections.abc import Iterator
+
+from outlive.analysis.contrasts import Comparison, Effect
+from outlive.analysis.groups import Group
+from outlive.analysis.intervals import ENOUGH_EPISODES, Measure
+from outlive.analysis.study import Standings
+from outlive.analysis.wording import counted, dollars
+from outlive.core.world import SCORED
+
+WAYS = {"together": "together", "alone": "alone", "left_out": "left out"}
+_VERDICTS = {
+    "helps": "the guard helps",
+    "harms": "the guard harms",
+    "mixed": "mixed",
+    "unclear": "no clear effect",
+    "too_few": "too few to tell",
+}
+EFFECTS_NOTE = (
+    "An effect is the result with the guard minus the result without it, seed by seed. "
+    "Alone compares that guard with none, and left out compares all guards with all but it."
+)
+
+
+def amount(value: float, unit: str = "") -> str:
+    """With about three figures. `unit` is `$`, `%` or nothing."""
+    if unit == "$":
+        return f"{'-' * (value < 0)}{dollars(abs(value))}"
+    if unit == "%":
+        return f"{value:.0%}"
+    text = f"{value:,.{0 if abs(value) >= 100 or value == round(value) else 1 if abs(value) >= 10 else 2}f}"
+    return text if text.strip("-0.") else "0"
+
+
+def interval_words(measure: Measure | None, unit: str = "", *, signed: bool = False) -> str:
+    """One of no width is worth giving only for a `signed` difference, where it says that nothing changed."""
+    if not measure or not measure.interval or (measure.low == measure.high and not signed):
+        return ""
+    return " to ".join(amount(end, unit) for end in measure.interval)
+
+
+def value_words(measure: Measure | None, unit: str = "", *, signed: bool = False) -> str:
+    if not measure:
+        return "-"
+    text = amount(measure.value, unit)
+    return f"+{text}" if signed and measure.value > 0 and text != "0" else text
+
+
+def measure_words(measure: Measure | None, unit: str = "", *, signed: bool = False) -> str:
+    interval = interval_words(measure, unit, signed=signed)
+    return value_words(measure, unit, signed=signed) + (f" ({interval})" if interval else "")
+
+
+def endings_words(group: Group) -> str:
+    return ", ".join(f"{count} {ending}" for ending, count in group.endings.items())
+
+
+def verdict_words(effect: Effect) -> str:
+    cost = effect.cost_usd if effect.is_priced else effect.decisions
+    if effect.verdict == "unclear" and cost and cost.sign:
+        return "only costs more" if cost.sign > 0 else "only costs less"
+    return _VERDICTS[effect.verdict]
+
+
+def p_words(p: float) -> str:
+    return "p < 0.0001" if p < 0.0001 else f"p = {p:.2g}"
+
+
+def survival_words(comparison: Comparison) -> str:
+    if comparison.too_few:
+        return "too few runs to tell"
+    if comparison.p is None:
+        return "no deaths tell them apart"
+    finding = "survival differs" if comparison.p < 0.05 else "no clear difference in survival"
+    return f"{finding} (log-rank {p_words(comparison.p)})"
+
+
+def guards_words(standings: Standings) -> str:
+    differ = any(group.cohort.guards != standings.guards for group in standings.groups)
+    return f"{'All guards here are' if differ else 'Guards'}: {', '.join(standings.guards) or 'none'}."
+
+
+def too_few_words(standings: Standings) -> str:
+    if not (few := [group.label for group in standings.groups if group.too_few]):
+        return ""
+    whose = "" if len(few) == len(standings.groups) else f" of {', '.join(few)}"
+    return f"Too few runs{whose} to tell: it takes {ENOUGH_EPISODES} or more different scored episodes. Add --seeds."
+
+
+def caveats(group: Group, *, share: bool = True) -> str:
+    """What a reader of its figures should know, with the harness's `share` unless that is shown already."""
+    return "; ".join(dict.fromkeys(_caveats(group, share))).removesuffix(".")
+
+
+def _caveats(group: Group, share: bool) -> Iterator[str]:
+    rows, scored = group.cohort.rows, group.scored
+    if scored < len(rows):
+        yield f"{len(rows) - scored} of {len(rows)} episodes were cut short, and are left out of the means"
+    if copies := scored - len(group.cohort.scored):
+        yield f"{counted(copies, 'repeats')} played out exactly as another did, which narrows no interval"
+    if lost := sum(life.ending not in SCORED for row in rows if row.ending in SCORED for life in row.actors):
+        yield f"the means leave out {counted(lost, 'residents')} whose process was given up"
+    if invalid := sum(count for row in rows if isinstance(count := row.metrics.get("invalid_replies"), int)):
+        yield f"{invalid:,} of {sum(row.decisions for row in rows):,} replies were invalid"
+    if share and (harness_share := group.value("mean_harness_share") or 0) >= 0.005:
+        yield f"the harness chose {harness_share:.0%} of the actions"
+    for row in rows:
+        if isinstance(errors := row.metrics.get("rule_errors"), dict):
+            yield from (f"the rule {rule} was passed over, as: {cause}" for rule, cause in errors.items())
+    if (tokens := group.tokens).input:
+        yield f"{tokens.input:,} input tokens ({tokens.cached:,} cached) and {tokens.output:,} output"

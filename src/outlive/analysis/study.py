@@ -1,0 +1,87 @@
+"""All the statistics of a set of episodes, world by world."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from outlive.analysis.cohorts import Cohort, cohorts
+from outlive.analysis.contrasts import Comparison, Effect, comparisons, effects
+from outlive.analysis.groups import Group, sum_up
+from outlive.analysis.survival import followed_until
+from outlive.analysis.wording import guard_words
+from outlive.core.json import JsonObject
+from outlive.journal.summary import Summary
+
+
+@dataclass(frozen=True)
+class Standings:
+    """One world's. `groups` has the furthest first, then the longer lived, then the cheaper."""
+
+    world: str
+    time_unit: str
+    groups: Sequence[Group]
+    comparisons: Sequence[Comparison]
+    effects: Sequence[Effect]
+
+    @property
+    def guards(self) -> tuple[str, ...]:
+        """The most that any group has."""
+        return max((group.cohort.guards for group in self.groups), key=len)
+
+    @property
+    def effects_by_player(self) -> dict[str, list[Effect]]:
+        found: dict[str, list[Effect]] = {}
+        for effect in self.effects:
+            found.setdefault(f"{effect.agent} ({effect.variant})" if effect.variant else effect.agent, []).append(
+                effect
+            )
+        return found
+
+
+@dataclass(frozen=True)
+class Study:
+    episodes: Sequence[Summary]
+    worlds: Sequence[Standings]
+
+    @classmethod
+    def of(cls, episodes: Sequence[Summary]) -> "Study":
+        worlds: dict[str, list[Cohort]] = {}
+        for cohort in cohorts(episodes):
+            worlds.setdefault(cohort.world, []).append(cohort)
+        return cls(episodes, list(map(_standings, worlds.values())))
+
+    def to_json(self) -> JsonObject:
+        return {
+            "episodes": [row.model_dump(mode="json") for _, row in self.episodes],
+            "groups": [group.to_json() for world in self.worlds for group in world.groups],
+            "comparisons": [asdict(each) for world in self.worlds for each in world.comparisons],
+            "effects": [asdict(each) for world in self.worlds for each in world.effects],
+        }
+
+
+def _standings(members: Sequence[Cohort]) -> Standings:
+    # Restricted means compare only if they share a limit, and none may reach past what its curve knows.
+    longest = max(life.time for cohort in members for unit in cohort.sample for life in unit)
+    until = min([longest, *(followed_until(cohort.sample) for cohort in members if cohort.scored)])
+    groups = [sum_up(cohort, label, until) for cohort, label in zip(members, _labels(members), strict=True)]
+    groups.sort(key=_rank)
+    return Standings(members[0].world, members[0].time_unit, groups, list(comparisons(groups)), list(effects(members)))
+
+
+def _rank(group: Group) -> tuple[bool, list[float], list[float], str]:
+    better = [-(group.value(name) or 0) for name in ("mean_progress", "hardfought")]
+    return (
+        not group.scored,
+        better,
+        [group.value(name) or 0 for name in ("mean_cost_usd", "mean_decisions")],
+        group.label,
+    )
+
+
+def _labels(members: Sequence[Cohort]) -> list[str]:
+    sets = dict.fromkeys(cohort.guards for cohort in members)
+    every, labels = max(sets, key=len), []
+    for cohort in members:
+        guards = f"guards: {guard_words(cohort.guards, every)}" if len(sets) > 1 else ""
+        more = "; ".join(filter(None, (guards, cohort.variant)))
+        labels.append(f"{cohort.agent} ({more})" if more else cohort.agent)
+    return labels

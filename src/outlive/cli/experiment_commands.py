@@ -1,0 +1,168 @@
+"""The flags of the commands that play experiments and read them."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from outlive.cli import flags
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    CAST = "cast"
+
+
+def _rate(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise typer.BadParameter("must be a rate from 0 to 1.")
+    return value
+
+
+@app.command("ablate", help="Measure each guard: play with none, all, each alone, and all but each.")
+@app.command("run", help="Let agents play, and show how far they got.")
+def run(
+    context: typer.Context,
+    worlds: Annotated[
+        list[str],
+        typer.Argument(metavar="WORLD...", help="NAME, NAME:SCENARIO or NAME:FILE.yaml. Or one EXPERIMENT.yaml."),
+    ],
+    agent: Annotated[
+        list[str] | None, typer.Option(metavar="SPEC", help=f"{flags.AGENT_HELP} Repeat to compare.")
+    ] = None,
+    seeds: Annotated[str | None, typer.Option(metavar="LIST", help="Such as 1-10,42. [default: 1]")] = None,
+    guards: Annotated[
+        list[str] | None, typer.Option(metavar="LIST", help=f"{flags.GUARDS_HELP} Repeat to compare. [default: all]")
+    ] = None,
+    scripts: flags.Scripts = False,
+    repeats: Annotated[int | None, typer.Option(min=1, metavar="N", help="Episodes for each agent and seed.")] = None,
+    max_decisions: flags.MaxDecisions = None,
+    max_time: Annotated[
+        float | None,
+        typer.Option(callback=flags.positive, metavar="WORLD_TIME", help="The same, in the world's time."),
+    ] = None,
+    budget: flags.Budget = None,
+    base_url: flags.BaseUrl = None,
+    chaos: Annotated[
+        float | None,
+        typer.Option(callback=_rate, metavar="RATE", help="Seeded faults in replies, the provider and the world."),
+    ] = None,
+    set_: flags.Set = None,
+    jobs: flags.Jobs = None,
+    isolate: Annotated[bool, typer.Option("--isolate", help="Run each agent in a process of its own.")] = False,
+    cluster: flags.Cluster = None,
+    out: flags.Out = None,
+    watch: flags.Watch = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the prompt and the likely cost, and stop.")] = False,
+    as_json: flags.AsJson = False,
+) -> None:
+    from outlive.cli import running
+    from outlive.experiments.grid import Entrant
+    from outlive.experiments.grid_file import grid_of
+    from outlive.experiments.settings import parse_assignments, parse_seeds
+
+    horizon = {key: value for key, value in {"max_decisions": max_decisions, "max_time": max_time}.items() if value}
+    grid = grid_of(worlds).with_flags(
+        parse_assignments(flags.assignments(set_, scripts)) | horizon,
+        entrants=[Entrant(spec) for spec in agent] if agent else None,
+        seeds=None if seeds is None else parse_seeds(seeds),
+        guards=guards or None,
+        repeats=repeats,
+        base_url=base_url,
+        budget_usd=budget,
+        chaos=chaos,
+        out=out,
+        isolate=isolate or None,
+        jobs=jobs,
+        cluster=cluster,
+        ablate=context.info_name == "ablate",
+    )
+    if dry_run:
+        running.dry_run(grid, as_json=as_json)
+    else:
+        raise typer.Exit(running.run(grid, watch=watch, as_json=as_json))
+
+
+@app.command()
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    budget: flags.Budget = None,
+    base_url: flags.BaseUrl = None,
+    jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Finish a run that was stopped, killed or cut short. No reply is paid for twice."""
+    from outlive.cli import running
+    from outlive.experiments.run import Staffing
+
+    raise typer.Exit(running.resume(folder, Staffing(jobs, cluster), budget, base_url, as_json=as_json))
+
+
+@app.command()
+def fork(
+    journal: flags.Journal,
+    at: Annotated[int, typer.Option(metavar="DECISION", help="The first decision that is made anew.")],
+    agent: Annotated[str | None, typer.Option(metavar="SPEC", help=f"{flags.AGENT_HELP} [default: the same]")] = None,
+    guards: Annotated[str | None, typer.Option(metavar="LIST", help=f"{flags.GUARDS_HELP} [default: the same]")] = None,
+    max_decisions: flags.MaxDecisions = None,
+    budget: flags.Budget = None,
+    base_url: flags.BaseUrl = None,
+    set_: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model.* setting.")] = None,
+    out: flags.Out = None,
+    watch: flags.Watch = False,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Rewind an episode to a decision, and go on with another agent or other guards."""
+    from outlive.cli import running
+    from outlive.experiments.grid import Grid
+    from outlive.experiments.settings import parse_assignments
+
+    overrides = parse_assignments(set_ or []) | ({"max_decisions": max_decisions} if max_decisions else {})
+    given = Grid((), overrides=overrides, base_url=base_url, budget_usd=budget, out=out)
+    raise typer.Exit(running.fork(journal, at, agent, guards, given, watch=watch, as_json=as_json))
+
+
+@app.command()
+def why(
+    journal: flags.Journal,
+    rescue: Annotated[
+        bool, typer.Option("--rescue", help="Find the last decision from which expert would have lived.")
+    ] = False,
+    actor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which resident. [default: the first to die]")
+    ] = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Say how an episode ended, whose fault that was, and what led to it."""
+    from outlive.cli import explaining
+
+    explaining.why(journal, actor, with_rescue=rescue, as_json=as_json)
+
+
+@app.command()
+def report(
+    places: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders, to any depth, or journals.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: report.html in the first folder]")] = None,
+    embed: Annotated[list[Path] | None, typer.Option(metavar="JOURNAL", help="Be sure to include this replay.")] = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Show the statistics of finished or running episodes, and write them as one HTML file."""
+    from outlive.cli import reporting
+
+    reporting.report(places, out, embed or [], as_json=as_json)
+
+
+@app.command()
+def export(
+    place: Annotated[Path, typer.Argument(metavar="DIR", help="A folder, to any depth, or a journal.")],
+    format_: Annotated[Format, typer.Option("--format", help="Tables, or a recording of each episode.")] = Format.CSV,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: beside the journals]")] = None,
+) -> None:
+    """Write journals as CSV or asciicast."""
+    from outlive.cli import reporting
+
+    reporting.export(place, format_, out)

@@ -1,0 +1,90 @@
+"""`outlive report` and `outlive export`, and the report that follows a run."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from outlive.analysis.study import Study
+from outlive.cli.output import show, tell
+from outlive.cli.results import print_results
+from outlive.core.errors import InputError
+from outlive.files.errors import FileError
+from outlive.journal.reader import is_journal
+from outlive.journal.summary import Summary, journals_in, summaries
+from outlive.report.casts import export_cast
+from outlive.report.page import report_path, write_report
+from outlive.report.tables import export_csv
+
+
+def report(places: Sequence[Path], out: Path | None, embed: Sequence[Path], *, as_json: bool) -> None:
+    if folders := [path for path in embed if path.is_dir()]:
+        raise InputError(f"--embed {folders[0]}: give a journal, not a folder.")
+    study = Study.of(_read([*places, *embed]))
+    path = out if out and not out.is_dir() else report_path(out or _folder_of(places[0]))
+    if path.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot replace a journal
+        raise InputError(f"--out {path}: the report's name must end in .html.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_report(study, path, embed)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. --out names another place.") from None
+    present(study, path, as_json=as_json)
+
+
+def present(study: Study, page: Path | None, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({**study.to_json(), "report": page and str(page.absolute())}))
+        return
+    print_results(study)
+    if page:
+        show(f"The report is {page}")
+
+
+def study_folder(folder: Path, known: Sequence[Summary]) -> Study:
+    """All that is in it, as it may hold earlier runs. The `known` episodes are not read again."""
+    own = {Path(str(row.journal)).name: Summary(start, row) for start, row in known}
+    others = (path for path in sorted(folder.glob("*.jsonl")) if path.name not in own and is_journal(path))
+    return Study.of([*summaries(others, tell, strict=False), *known])
+
+
+def try_report(study: Study, folder: Path) -> Path | None:
+    """The results matter more than their page."""
+    try:
+        write_report(study, path := report_path(folder))
+    except (OSError, FileError) as error:
+        tell(
+            f"Warning: no report was written: {getattr(error, 'strerror', error)}. Later, run: outlive report {folder}"
+        )
+        return None
+    return path
+
+
+def export(place: Path, form: str, out: Path | None) -> None:
+    episodes, folder = _read([place]), out or _folder_of(place)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in export_csv(episodes, folder) if form == "csv" else _casts(episodes, _folder_of(place), folder):
+            show(str(path))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}. --out names another folder.") from None
+
+
+def _casts(episodes: Sequence[Summary], source: Path, folder: Path) -> Iterator[Path]:
+    for episode in episodes:
+        # `.cast` alone is what a world may record as it plays.
+        path = folder / Path(str(episode.row.journal)).relative_to(source.absolute()).with_suffix(".replay.cast")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        export_cast(episode, path)
+        yield path
+
+
+def _read(places: Sequence[Path]) -> list[Summary]:
+    if not (episodes := list(summaries(journals_in(places), tell))):
+        raise InputError(f"There is no journal in {', '.join(map(str, places))}.")
+    return episodes
+
+
+def _folder_of(place: Path) -> Path:
+    return place if place.is_dir() else place.parent

@@ -1,0 +1,166 @@
+"""`--cluster`: workers on Dask distributed.
+
+Each is an ordinary worker, started by a Dask task that relays its messages through two queues on the scheduler.
+So the journals, the budget and the providers' limits stay with the foreman, and no disk is shared.
+"""
+
+import contextlib
+import importlib.util
+import logging
+import os
+import pickle
+import queue
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from collections import deque
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING
+
+import outlive
+from outlive.core.errors import InputError
+from outlive.experiments.links import Link
+from outlive.experiments.worker import Message
+from outlive.models.secrets import redact
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_CONNECT_TIMEOUT_S = 15
+_PING_S, _SILENCE_S, _ABANDONED_S = 1, 20, 120
+
+
+def _connect(address: str) -> "Client":
+    if not importlib.util.find_spec("distributed"):
+        raise InputError("--cluster needs the dask extra. In the checkout, run: pip install '.[dask]'")
+    from distributed import Client
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say ourselves what was lost
+    try:
+        return Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(redact(f"--cluster: no Dask scheduler answers at {address}: {error}")) from None
+
+
+def check_cluster(address: str) -> None:
+    with _connect(address) as client:
+        if not client.nthreads():
+            raise InputError(f"--cluster: the scheduler at {address} has no workers.")
+        try:
+            versions = set(client.run(_version).values())
+        except ImportError:
+            raise InputError("--cluster: Outlive is not installed on every worker.") from None
+        if others := versions - {outlive.__version__}:
+            raise InputError(f"--cluster: a worker has Outlive {min(others)}, and this is {outlive.__version__}.")
+
+
+def _version() -> str:
+    return outlive.__version__
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        self._client = _connect(address)
+        self.threads: int = sum(self._client.nthreads().values())
+
+    def hire(self) -> Link:
+        return _DaskLink(self._client)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _DaskLink(Link):
+    """What goes through a queue is a list of pickled messages. An empty list says that its sender lives."""
+
+    shares_disk = False
+
+    def __init__(self, client: "Client") -> None:
+        from distributed import Queue
+
+        super().__init__()
+        name = f"outlive-{uuid.uuid4().hex}"
+        self._down, self._up = (Queue(f"{name}-{way}", client=client) for way in ("down", "up"))
+        self._task = client.submit(_relay, name, key=name)
+        self._outbox, self._arrived = queue.SimpleQueue[bytes | None](), deque[bytes]()
+        self._is_started = False
+        self._sender = threading.Thread(target=self._send_all, daemon=True)
+        self._sender.start()
+        self._listen(self._receive)
+
+    def send(self, message: Message) -> None:
+        self._outbox.put(pickle.dumps(message))
+
+    def kill(self) -> None:
+        self._outbox.put(None)
+        self._sender.join(_PING_S * 5)
+
+    def _send_all(self) -> None:
+        with contextlib.suppress(Exception):  # the inbox will say that it is lost
+            while True:
+                try:
+                    message = self._outbox.get(timeout=_PING_S * 5)
+                except queue.Empty:
+                    self._down.put([])
+                    continue
+                self._down.put(None if message is None else [message])
+                if message is None:
+                    self._task.cancel()
+                    return
+
+    def _receive(self) -> Message:
+        heard_s = time.monotonic()
+        while not self._arrived:
+            try:
+                batch = self._up.get(timeout=_PING_S)
+            except TimeoutError:
+                # Until it has started, it may be waiting for the cluster to have room.
+                if self._task.done() or (self._is_started and time.monotonic() > heard_s + _SILENCE_S):
+                    raise EOFError from None
+                continue
+            if batch is None or (batch == "started" and self._is_started):  # Dask runs a lost worker's task again
+                raise EOFError
+            heard_s, self._is_started = time.monotonic(), True
+            self._arrived += batch if batch != "started" else ()
+        message: Message = pickle.loads(self._arrived.popleft())
+        return message
+
+
+def _relay(name: str) -> None:
+    """The Dask task. The worker ends with it, since its socket closes."""
+    from distributed import Queue, get_client
+
+    down, up = (Queue(f"{name}-{way}", client=get_client()) for way in ("down", "up"))
+    up.put("started")
+    ours, theirs = socket.socketpair()
+    with theirs:
+        command = [sys.executable, "-P", "-m", "outlive.experiments.worker", str(theirs.fileno())]
+        worker = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True)
+
+    def pass_down() -> None:
+        with contextlib.suppress(Exception):
+            while (batch := down.get(timeout=_ABANDONED_S)) is not None:
+                for message in batch:
+                    connection.send_bytes(message)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            worker.wait(_PING_S)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(worker.pid, signal.SIGKILL)
+
+    with Connection(ours.detach()) as connection:
+        threading.Thread(target=pass_down, daemon=True).start()
+        is_open = True
+        while is_open:
+            batch = list[bytes]()
+            try:
+                while len(batch) < 1000 and connection.poll(0 if batch else _PING_S):
+                    batch.append(connection.recv_bytes())
+            except (EOFError, OSError):
+                is_open = False
+            up.put(batch)
+    worker.wait()
+    up.put(None)

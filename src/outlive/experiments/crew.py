@@ -1,0 +1,136 @@
+"""Playing one job in this process: from its start, from where its journal stops, or as a fork."""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from outlive.core.agent import Agent, Seat
+from outlive.core.errors import InputError
+from outlive.core.json import JsonObject, compact
+from outlive.core.settings import validate
+from outlive.core.world import Ending, Verdict
+from outlive.engine.episode import Episode
+from outlive.experiments.cast import Lineup, Troupe
+from outlive.experiments.chaos import Chaos, ChaoticAgent
+from outlive.experiments.driver import Driver
+from outlive.experiments.isolation import Isolation
+from outlive.experiments.past import Past, ResumedJournal, Retracer, check_version
+from outlive.experiments.plan import Cell, Job
+from outlive.experiments.stage import Stage
+from outlive.journal.lines import EpisodeRow, EpisodeSettings, StartLine
+from outlive.journal.writer import Journal, Listener
+from outlive.models.budget import Budget
+from outlive.models.settings import ModelSettings
+from outlive.scripts.knowledge import KnowledgeBase
+
+
+@dataclass
+class Performance:
+    """An episode under way. It has a `row` once `play` is over, even if that was cancelled."""
+
+    episode: Episode
+    driver: Driver
+    retracer: Retracer | None
+
+    async def play(self) -> EpisodeRow:
+        try:
+            await self.driver.run()
+        finally:
+            await self.driver.stop()
+        return self.row
+
+    @property
+    def row(self) -> EpisodeRow:
+        assert self.episode.row
+        if self.retracer and self.retracer.is_behind and self.episode.row.ending is not Ending.STOPPED:
+            fault = self.retracer.mismatch or f"It ended early, as {self.episode.row.ending}: {self.episode.row.cause}"
+            cause = f"Its journal does not re-execute. {fault}"
+            return self.episode.row.model_copy(update={"ending": Ending.HARNESS_ERROR, "cause": cause})
+        return self.episode.row
+
+
+class Crew:
+    """Keeps stages, models and agents' processes from job to job. `knowledge_base` opens the file of fixes."""
+
+    def __init__(self, budget: Budget, knowledge_base: Callable[[Path], KnowledgeBase] = KnowledgeBase) -> None:
+        self._budget, self._knowledge_base = budget, knowledge_base
+        self._lineups: dict[str, Lineup] = {}
+        self._troupes: dict[str, Troupe] = {}
+        self._isolation = Isolation()
+
+    @property
+    def awaits_a_model(self) -> bool:
+        return any(model.in_flight for lineup in self._lineups.values() for model in lineup.models)
+
+    def lineup(self, cell: Cell) -> Lineup:
+        """Raises `InputError` for an agent that cannot be found."""
+        if cell.key not in self._lineups:
+            if cell.cwd not in sys.path:  # where `py:` agents were found when the run began
+                sys.path.append(cell.cwd)
+            base = self._knowledge_base(Path(cell.learns_in)) if cell.learns_in else None
+            stage = Stage.restore(cell.settings, cell.snapshot, base)
+            model = cell.settings.model or {}
+            if (key := compact([model, cell.base_url])) not in self._troupes:
+                self._troupes[key] = Troupe(validate(ModelSettings, model), cell.base_url, self._budget)
+            self._troupes[key].replies.update(cell.replies)
+            self._lineups[cell.key] = self._troupes[key].line_up(stage)
+        return self._lineups[cell.key]
+
+    def begin(
+        self, job: Job, journal: Callable[[Listener], Journal], listener: Listener, pause_s: float = 0
+    ) -> Performance:
+        """Raises `InputError` or `FileError`, having written nothing, if the past cannot be played again."""
+        lineup, settings, starts = self.lineup(job.cell), job.settings, list[JsonObject]()
+        retracer = None
+
+        def hear(line: JsonObject) -> None:
+            if line["type"] == "start":
+                starts.append(line)
+            if retracer:
+                retracer.hear(line)
+            listener(line)
+
+        opened = journal(hear)
+        try:
+            past = parent = job.cell.parent
+            if isinstance(opened, ResumedJournal) and opened.path and opened.size:
+                past = Past.read(opened.path)
+                opened.retrace(past, retracer := Retracer(past))
+            elif parent:
+                retracer = Retracer(parent)
+        except BaseException:
+            opened.close()
+            raise
+        recorded = {**(parent.replies if parent else {}), **(past.replies if past else {})}
+        scripts = [*(parent.scripts if parent else ()), *(past.scripts if past else ())]
+        episode = lineup.stage.begin(settings, opened, scripts)
+        if past and past.start.world_version and not episode.row:
+            try:
+                check_version(job.path, past.start, StartLine.model_validate(starts[0]), "resumed")
+            except InputError:
+                episode.end(Verdict(Ending.STOPPED))
+                raise
+
+        def seat(actor: str) -> Agent:
+            return self._seat(job, lineup, settings, episode, actor)
+
+        pause_s /= math.sqrt(len(lineup.players))
+        driver = Driver(episode, seat, pause_s, recorded)
+        if retracer:
+            driver.stop_when(lambda: Verdict(Ending.HARNESS_ERROR, retracer.mismatch) if retracer.mismatch else None)
+        return Performance(episode, driver, retracer)
+
+    def _seat(self, job: Job, lineup: Lineup, settings: EpisodeSettings, episode: Episode, actor: str) -> Agent:
+        player = lineup.player_of(actor, episode)
+        if job.cell.isolate:
+            agent = self._isolation.seat(player, actor, settings, lineup.stage.scenario.agent_timeout_s)
+        else:
+            agent = player.seat(Seat(actor, settings.seed, lineup.stage.rulebook))
+        return ChaoticAgent(agent, Chaos(settings.chaos, settings.seed)) if settings.chaos else agent
+
+    async def aclose(self) -> None:
+        await self._isolation.aclose()
+        for troupe in self._troupes.values():
+            await troupe.aclose()

@@ -1,0 +1,115 @@
+"""A grid: worlds, agents, guards, seeds and repeats, as the user gave them, checked and made into cells."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from outlive.core.errors import InputError
+from outlive.core.records import copy_with
+from outlive.experiments.cast import Troupe
+from outlive.experiments.plan import Cell
+from outlive.experiments.registry import choose_guards
+from outlive.experiments.settings import model_settings
+from outlive.experiments.stage import Stage
+from outlive.files.errors import FileError
+from outlive.models.budget import Budget
+from outlive.models.secrets import redact
+
+MAX_EPISODES = 200_000
+_OF_SCRIPTS = ("precheck", "retry", "fixes")
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """With no `spec`, the scenario's own cast. `origin` is the file and line that named it."""
+
+    spec: str | None = None
+    label: str | None = None
+    base_url: str | None = None
+    overrides: Mapping[str, object] = field(default_factory=dict)
+    prompt: str | None = None
+    origin: str | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`guards` are as for `--guards`. With `ablate`, each stands for none, all of it, and each guard in and out."""
+
+    worlds: Sequence[str]
+    entrants: Sequence[Entrant] = ()
+    seeds: Sequence[int] = (1,)
+    guards: Sequence[str] = ("all",)
+    repeats: int = 1
+    overrides: Mapping[str, object] = field(default_factory=dict)
+    base_url: str | None = None
+    budget_usd: float | None = None
+    chaos: float = 0
+    out: Path | None = None
+    isolate: bool = False
+    jobs: int | None = None
+    cluster: str | None = None
+    ablate: bool = False
+    origin: str | None = None
+
+    def with_flags(self, overrides: Mapping[str, object], **flags: object) -> "Grid":
+        """Flags replace what a file said, even for one agent. One that is None was not given."""
+        grid = copy_with(self, **{name: value for name, value in flags.items() if value is not None})
+        entrants = [
+            replace(each, overrides={**each.overrides, **overrides}) if each.overrides else each
+            for each in grid.entrants
+        ]
+        return replace(grid, overrides={**self.overrides, **overrides}, entrants=entrants)
+
+    def episodes(self, *, dry_run: bool = False) -> list[tuple[Cell, int, int]]:
+        """Seed by seed, so that a run cut short has still compared the cells on the same games."""
+        stages = list(self._stages())
+        if (size := len(stages) * len(self.seeds) * self.repeats) > MAX_EPISODES:
+            raise InputError(f"The grid has {size:,} episodes, and a run may have {MAX_EPISODES:,}.")
+        cells = [self.cell(stage, entrant, dry_run=dry_run) for stage, entrant in stages]
+        labels = [(cell.settings.world, cell.settings.guards, cell.settings.agent) for cell in cells]
+        if twice := next((each for each in labels if labels.count(each) > 1), None):
+            raise InputError(
+                f"{self.origin or 'The run'}: two agents are called {twice[2]!r}. Give each its own label."
+            )
+        order = itertools.product(range(1, self.repeats + 1), self.seeds, cells)
+        return [(cell, seed, repeat) for repeat, seed, cell in order]
+
+    def cell(self, stage: Stage, entrant: Entrant, *, dry_run: bool = False) -> Cell:
+        base_url, overrides = entrant.base_url or self.base_url, {**self.overrides, **entrant.overrides}
+        model = model_settings(overrides)
+        troupe = Troupe(model, base_url, Budget(self.budget_usd))
+        if entrant.spec:
+            origins = {entrant.spec: entrant.origin} if entrant.origin else stage.origins
+            stage = replace(stage.played_by(entrant.spec), origins=origins)
+        lineup = troupe.line_up(stage)
+        stage = stage.with_fixes(dry_run=dry_run)
+        more: dict[str, object] = {"chaos": self.chaos, "prompt": entrant.prompt}
+        if lineup.models:
+            more["model"] = model.model_dump(mode="json")
+            more["base_url"] = base_url and redact(base_url)
+            more["budget_usd"] = self.budget_usd
+        settings = stage.settings(entrant.label or lineup.label, 0).model_copy(update=more)
+        learns_in = str(stage.knowledge_base.path) if stage.knowledge_base else None
+        return Cell(settings, base_url, self.isolate, troupe.replies, stage.snapshot, learns_in)
+
+    def _stages(self) -> Iterator[tuple[Stage, Entrant]]:
+        entrants = [each for index, each in enumerate(self.entrants) if each not in self.entrants[:index]]
+        chosen = [choose_guards(spec) for spec in self.guards]
+        for world, entrant in itertools.product(dict.fromkeys(self.worlds), entrants or [Entrant()]):
+            try:
+                stage = Stage.build(world, "none", overrides := {**self.overrides, **entrant.overrides})
+                model_settings(overrides)
+            except (InputError, FileError) as error:
+                if origin := (entrant.origin if entrant.overrides else None) or self.origin:
+                    raise InputError(f"{origin}: {str(error).removeprefix('--set ')}") from None
+                raise
+            sets = [each for guards in chosen for each in _ablation(guards, stage)] if self.ablate else chosen
+            yield from ((replace(stage, guards=guards), entrant) for guards in dict.fromkeys(sets))
+
+
+def _ablation(guards: tuple[str, ...], stage: Stage) -> list[tuple[str, ...]]:
+    every = tuple(name for name in guards if stage.scenario.scripts.enabled or name not in _OF_SCRIPTS)
+    if not every:
+        raise InputError("There is no guard to ablate. Name some in --guards; those of scripts need --scripts.")
+    return [(), every, *((name,) for name in every), *(tuple(g for g in every if g != name) for name in every)]

@@ -1,0 +1,99 @@
+"""What a journal recorded, for playing it again."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from outlive.core.errors import InputError
+from outlive.core.json import JsonObject
+from outlive.core.reply import Reply, Tokens
+from outlive.journal.lines import Line, ObservationLine, ReplyLine, ScriptLine, StartLine
+from outlive.journal.reader import parse_line, read_journal
+from outlive.journal.steps import difference, is_closing
+from outlive.journal.writer import Journal, Listener
+
+
+@dataclass(frozen=True)
+class Past:
+    """`steps` are the lines that playing `replies`, which are by decision, must give again."""
+
+    start: StartLine
+    replies: dict[int, Reply]
+    steps: list[Line]
+
+    @classmethod
+    def read(cls, path: Path) -> "Past":
+        start, lines = read_journal(path)
+        replies, steps = {}, list[Line]()
+        for line in lines:
+            if isinstance(line, ReplyLine):
+                replies[line.decision] = Reply(**{name: getattr(line, name) for name in Reply.__dataclass_fields__})
+            elif not is_closing(line):
+                steps.append(line)
+        return cls(start, replies, steps)
+
+    @property
+    def scripts(self) -> list[ScriptLine]:
+        return [line for line in self.steps if isinstance(line, ScriptLine)]
+
+    def before(self, decision: int) -> "Past":
+        """For a fork, which pays for none of it. The steps end where that decision is asked for."""
+        asked = (
+            at for at, line in enumerate(self.steps) if isinstance(line, ObservationLine) and line.decision == decision
+        )
+        replies = {
+            number: replace(reply, tokens=Tokens(), cost_usd=0.0, warnings=())
+            for number, reply in self.replies.items()
+            if number < decision
+        }
+        return Past(self.start, replies, self.steps[: next(asked)])
+
+
+def check_version(name: object, theirs: StartLine, ours: StartLine, verb: str) -> None:
+    if ours.world_version != theirs.world_version:
+        raise InputError(
+            f"{name} is from version {theirs.world_version} of its world, and this is version {ours.world_version}. "
+            f"It can be replayed, but not {verb}."
+        )
+
+
+class Retracer:
+    """Compares a re-execution's lines with the past's, until the past runs out or they differ."""
+
+    def __init__(self, past: Past) -> None:
+        self.mismatch: str | None = None
+        self._expected = deque(past.steps)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._expected or self.mismatch)
+
+    def hear(self, fields: JsonObject) -> None:
+        if self._expected and not self.mismatch:
+            line = parse_line(fields)
+            if not isinstance(line, StartLine | ReplyLine) and not is_closing(line):
+                self.mismatch = difference(self._expected.popleft(), line)
+
+
+class ResumedJournal(Journal):
+    """Takes the lines of a whole episode, and adds to the file only those that it lacks."""
+
+    def __init__(self, path: Path, listener: Listener | None = None) -> None:
+        super().__init__(path, reopen=True)
+        self._hear = listener
+        self._recorded = set[int]()
+        self._retracer: Retracer | None = None
+        self._is_open = True
+
+    def retrace(self, past: Past, retracer: Retracer) -> None:
+        self._recorded, self._retracer, self._is_open = set(past.replies), retracer, False
+
+    def write(self, line: JsonObject) -> None:
+        is_new = not self._retracer or not (self._retracer.is_behind or line["type"] == "start")
+        if is_new and not (line["type"] == "reply" and line["decision"] in self._recorded):
+            if not self._is_open:
+                super().write({"type": "resume"})
+                self._is_open = True
+            super().write(line)
+        if self._hear:
+            self._hear(line)

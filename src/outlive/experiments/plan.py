@@ -1,0 +1,179 @@
+"""What a run is to play, and the file in its folder that lets `resume` finish it."""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from outlive.analysis.wording import guard_words
+from outlive.core.errors import InputError
+from outlive.core.json import compact
+from outlive.experiments.past import Past
+from outlive.experiments.stage import journal_stem
+from outlive.files.errors import FileError
+from outlive.journal.lines import EpisodeSettings, Record
+from outlive.journal.writer import numbered
+from outlive.scripts.knowledge import Snapshot
+
+FORMAT = 1
+_PLAN_NAME = re.compile(r"run(-\d+)?\.json")
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One world, agent and set of guards, with all that a process on another machine needs to play it.
+
+    `base_url` may hold credentials, so it is never stored. `replies` are the contents of `replies:` files.
+    `learns_in` is the file of fixes, and `parent` is what a fork is to play again.
+    """
+
+    settings: EpisodeSettings
+    base_url: str | None = None
+    isolate: bool = False
+    replies: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    snapshot: Snapshot | None = None
+    learns_in: str | None = None
+    cwd: str = field(default_factory=os.getcwd)
+    parent: Past | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return compact(
+            [self.settings.model_dump(mode="json", exclude={"seed", "repeat"}), self.base_url, self.learns_in]
+        )
+
+
+@dataclass(frozen=True)
+class Job:
+    cell: Cell
+    seed: int
+    repeat: int
+    path: Path
+
+    @property
+    def settings(self) -> EpisodeSettings:
+        return self.cell.settings.model_copy(update={"seed": self.seed, "repeat": self.repeat})
+
+
+class StoredCell(Record):
+    settings: EpisodeSettings
+    isolate: bool
+    replies: dict[str, tuple[str, ...]]
+    snapshot: Snapshot | None
+    learns_in: str | None
+    cwd: str
+
+
+class StoredPlan(Record):
+    """Each of `episodes` is a cell's index, a seed, a repeat and the name of its journal."""
+
+    format: int
+    jobs: int | None
+    budget_usd: float | None
+    cells: tuple[StoredCell, ...]
+    episodes: tuple[tuple[int, int, int, str], ...]
+
+
+def plan_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("run*.json") if _PLAN_NAME.fullmatch(path.name))
+
+
+def read_plan(path: Path) -> StoredPlan:
+    try:
+        fields = json.loads(path.read_bytes())
+        if isinstance(fields, dict) and isinstance(found := fields.get("format"), int) and found > FORMAT:
+            raise FileError(path, f"the plan has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.")
+        plan = StoredPlan.model_validate(fields)
+    except OSError as error:
+        raise FileError(path, f"cannot be read: {error.strerror}.") from None
+    except (ValueError, ValidationError, RecursionError):
+        plan = None
+    if not plan or not all(0 <= at < len(plan.cells) and Path(name).name == name for at, _, _, name in plan.episodes):
+        raise FileError(path, "damaged, or not the plan of a run. Move it away to resume the journals alone.")
+    return plan
+
+
+def lock(path: Path) -> FileLock:
+    """Held by whoever plays that plan, or with a folder's own name, adds a plan to it."""
+    return FileLock(path.with_name(f".{path.name}.lock"))
+
+
+@contextlib.contextmanager
+def claim(plans: Sequence[Path]) -> Iterator[None]:
+    with contextlib.ExitStack() as held:
+        for path in plans:
+            try:
+                held.enter_context(lock(path).acquire(timeout=0))
+            except Timeout:
+                raise InputError(f"{path.parent} is being written by another run or resume. Wait for it.") from None
+            except OSError as error:
+                raise InputError(f"Cannot write in {path.parent}: {error.strerror}.") from None
+        yield
+
+
+@contextlib.contextmanager
+def lay_out(
+    folder: Path, episodes: Sequence[tuple[Cell, int, int]], jobs: int | None, budget_usd: float | None
+) -> Iterator[list[Job]]:
+    """Give each cell, seed and repeat a journal's name that nothing else has, store the plan, and hold it."""
+    with contextlib.ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with lock(folder / "folder"):
+                laid = list(_name(folder.absolute(), episodes))
+                names = (folder / numbered("run", attempt, ".json") for attempt in itertools.count(1))
+                path = next(name for name in names if not name.exists())
+                held.enter_context(claim([path]))
+                _store(path, laid, jobs, budget_usd)
+        except OSError as error:
+            cause = "it is a file" if folder.is_file() else error.strerror
+            raise InputError(f"Cannot write a journal in {folder}: {cause}.") from None
+        yield laid
+
+
+def _name(folder: Path, episodes: Sequence[tuple[Cell, int, int]]) -> Iterator[Job]:
+    taken = {path.name.lower() for path in folder.iterdir()}
+    for path in plan_files(folder):
+        with contextlib.suppress(FileError):  # the user's own file
+            taken |= {name.lower() for *_, name in read_plan(path).episodes}
+    cells = [cell.settings for cell in dict.fromkeys(cell for cell, _, _ in episodes)]
+    worlds, guards = {each.world for each in cells}, {each.guards for each in cells}
+    every, attempts = max(guards, key=len), dict[str, int]()
+    for cell, seed, repeat in episodes:
+        own = cell.settings
+        more = [own.world.removesuffix(".yaml")] * (len(worlds) > 1)
+        more += [guard_words(own.guards, every).replace(", ", "+")] * (len(guards) > 1)
+        more += [f"fork{own.fork.at}"] if own.fork else []
+        stem = journal_stem(own, seed, *more)
+        while (name := numbered(stem, attempts.get(stem, 1), ".jsonl")).lower() in taken:
+            attempts[stem] = attempts.get(stem, 1) + 1
+        taken.add(name.lower())
+        yield Job(cell, seed, repeat, folder / name)
+
+
+def _store(path: Path, laid: Sequence[Job], jobs: int | None, budget_usd: float | None) -> None:
+    indexes = {cell: index for index, cell in enumerate(dict.fromkeys(job.cell for job in laid))}
+    plan = StoredPlan(
+        format=FORMAT,
+        jobs=jobs,
+        budget_usd=budget_usd,
+        cells=tuple(StoredCell.model_validate(cell, from_attributes=True) for cell in indexes),
+        episodes=tuple((indexes[job.cell], job.seed, job.repeat, job.path.name) for job in laid),
+    )
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("w", encoding="ascii") as file:
+            file.write(compact(plan.model_dump()) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

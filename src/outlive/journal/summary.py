@@ -1,0 +1,92 @@
+"""Each episode of a folder in brief: its start, and its row."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic_core import from_json
+
+from outlive.core.errors import InputError
+from outlive.core.reply import Tokens
+from outlive.core.world import Ending
+from outlive.files.errors import FileError
+from outlive.journal.lines import ActionLine, EpisodeRow, EpisodeSettings, ObservationLine, ReplyLine, StartLine
+from outlive.journal.reader import UnstartedError, is_journal, parse_line, read_journal
+
+
+class Summary(NamedTuple):
+    start: StartLine
+    row: EpisodeRow
+
+
+def journals_in(places: Iterable[Path]) -> list[Path]:
+    """Each place is a journal, or a folder that is searched to any depth."""
+    found: dict[Path, Path] = {}
+    for place in places:
+        if not place.exists():
+            raise InputError(f"{place}: there is no such folder or file.")
+        paths = filter(is_journal, sorted(place.rglob("*.jsonl"))) if place.is_dir() else [place]
+        found |= {path.resolve(): path for path in paths}
+    return list(found.values())
+
+
+def summaries(paths: Iterable[Path], tell: Callable[[str], None], *, strict: bool = True) -> Iterator[Summary]:
+    """Unless `strict`, a damaged journal is told of and left out."""
+    for path in paths:
+        try:
+            yield summarise(path)
+        except FileError as error:
+            if strict and not isinstance(error, UnstartedError):
+                raise
+            tell(f"Left out {error}")
+
+
+def summarise(path: Path) -> Summary:
+    start, lines = read_journal(path)
+    row = _last_row(path)
+    if not row:
+        row = blank_row(start, Ending.UNFINISHED, "the journal has no end")
+        times, replies, sources = [0.0], list[ReplyLine](), list[str]()
+        for line in lines:
+            if isinstance(line, ObservationLine):
+                times.append(line.time)
+            elif isinstance(line, ReplyLine):
+                replies.append(line.model_copy(update={"text": ""}))
+            elif isinstance(line, ActionLine):
+                sources.append(line.source)
+            elif isinstance(line, EpisodeRow):
+                row = line
+        if row.ending is Ending.UNFINISHED:
+            costs = [reply.cost_usd for reply in replies]
+            so_far = {
+                "survived": max(times),
+                "decisions": len(replies),
+                "harness_share": sum(source in ("fallback", "idle") for source in sources) / max(len(sources), 1),
+                "tokens": sum((reply.tokens for reply in replies), Tokens()),
+                "cost_usd": None if None in costs else sum(filter(None, costs)),
+            }
+            row = row.model_copy(update=so_far)
+    return Summary(start, row.model_copy(update={"journal": str(path.absolute())}))
+
+
+def blank_row(settings: EpisodeSettings, ending: Ending, cause: str) -> EpisodeRow:
+    """For an episode whose world gave no score."""
+    nothing = {"survived": 0, "progress": 0, "decisions": 0, "harness_share": 0, "cost_usd": 0, "tokens": Tokens()}
+    played = settings.model_dump(include={"world", "agent", "guards", "seed"})
+    rest: dict[str, object] = {"ending": ending, "cause": cause, "journal": None, "digest": "", "metrics": {}}
+    return EpisodeRow.model_validate({**played, **nothing, **rest})
+
+
+def _last_row(path: Path) -> EpisodeRow | None:
+    """The quick way through a sound journal that has ended. For any other, the reader says what is wrong."""
+    fields: object = None
+    try:
+        with path.open("rb") as file:
+            for raw in file:
+                fields = from_json(raw, cache_strings="keys")
+                if not isinstance(fields, dict) or "type" not in fields:
+                    return None
+        row = parse_line(fields) if isinstance(fields, dict) else None
+    except ValueError:
+        return None
+    return row if isinstance(row, EpisodeRow) else None

@@ -1,0 +1,70 @@
+// Reads a journal into decisions, as journal/reader.py and journal/transcript.py do.
+
+const FORMAT = 1;
+
+function isClosing(line) {
+  if (line.type === "outcome") return line.code === "EPISODE_OVER";
+  if (line.type === "script") return line.error?.kind === "EpisodeOver";
+  return ["final", "overview", "end"].includes(line.type);
+}
+
+function readLines(text) {
+  const raws = text.split("\n");
+  const lines = [];
+  raws.forEach((raw, index) => {
+    if (!raw.trim()) return;
+    let line = null;
+    try {
+      line = JSON.parse(raw);
+    } catch {
+      if (index === raws.length - 1) return; // torn
+    }
+    if (!line?.type) throw new Error(`line ${index + 1} is not a JSON object with a type`);
+    if (line.type !== "resume") lines.push(line);
+    else while (lines.length && isClosing(lines.at(-1))) lines.pop();
+  });
+  if (lines[0]?.type !== "start") throw new Error("it does not begin with a whole start line");
+  if (lines[0].format > FORMAT) throw new Error(`it has format ${lines[0].format}, and this page reads up to ${FORMAT}`);
+  return lines;
+}
+
+function nextRows(before, change) {
+  if (!change) return null;
+  const rows = (before ?? []).slice(0, change.height ?? undefined);
+  for (const [y, spans] of Object.entries(change.rows)) if (y < 1000) rows[y] = spans;
+  return rows;
+}
+
+// A step is a script's run, or an action with its outcome. A refusal has no action line.
+function addStep(steps, line) {
+  const last = steps.at(-1);
+  if (line.type === "script") steps.push({ script: line });
+  else if (line.type === "action") steps.push({ action: line });
+  else if (last?.action && !last.outcome) last.outcome = line;
+  else if (line.code !== "SCRIPT_ERROR") steps.push({ action: line.refused, outcome: line });
+}
+
+function readJournal(text) {
+  const lines = readLines(text);
+  const journal = { start: lines[0], end: null, decisions: [] };
+  const latest = new Map();
+  let overview = null;
+  for (const line of lines) {
+    const last = latest.get(line.actor);
+    if (line.type === "end") journal.end = line;
+    else if (line.type === "overview") overview = line;
+    else if (line.type === "observation" || line.type === "final") {
+      const vitals = line.state.vitals ?? last?.vitals ?? {};
+      const rows = nextRows(last?.rows, line.frame);
+      latest.set(line.actor, { seen: line, vitals, before: last?.vitals, rows, overview, reply: null, steps: [] });
+      journal.decisions.push(latest.get(line.actor));
+    } else if (last && line.type === "reply") last.reply = line;
+    else if (last && ["action", "outcome", "script"].includes(line.type)) addStep(last.steps, line);
+  }
+  return journal;
+}
+
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}

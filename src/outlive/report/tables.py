@@ -1,0 +1,89 @@
+"""Journals as CSV."""
+
+import contextlib
+import csv
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from outlive.analysis.wording import call_words, in_order
+from outlive.core.json import compact
+from outlive.core.text import plain
+from outlive.journal.lines import ActorRow, EpisodeRow, ScriptLine
+from outlive.journal.summary import Summary
+from outlive.journal.transcript import Decision, read_decisions
+
+Cells = Mapping[str, object]
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_WHICH = ("journal", "world", "agent", "guards", "seed", "repeat")
+_LIFE = ("ending", "cause", "survived", "progress", "decisions", "harness_share")
+_SPENT = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+_DECISION = ("decision", "actor", "time", "goal", "vitals", "reply", "repairs", "latency_s")
+_STEP = ("steps", "action", "source", "status", "code", "refused_by", "message")
+
+
+def export_csv(episodes: Sequence[Summary], folder: Path) -> Iterator[Path]:
+    metrics = dict.fromkeys(f"metrics.{name}" for _, row in episodes for name in row.metrics)
+    with _table(path := folder / "episodes.csv", (*_WHICH, *_LIFE, *_SPENT, "digest", *metrics)) as write:
+        for episode in episodes:
+            own = {f"metrics.{name}": value for name, value in episode.row.metrics.items()}
+            write({**_which(episode), **_life(episode.row), "digest": episode.row.digest, **own})
+    yield path
+    if any(row.actors for _, row in episodes):
+        with _table(path := folder / "actors.csv", (*_WHICH, "actor", "played_by", *_LIFE, *_SPENT)) as write:
+            for episode in episodes:
+                for life in episode.row.actors:
+                    write({**_which(episode), "actor": life.actor, "played_by": life.agent, **_life(life)})
+        yield path
+    with _table(path := folder / "decisions.csv", (*_WHICH, *_DECISION, *_SPENT, *_STEP)) as write:
+        for episode in episodes:
+            which = _which(episode)
+            for decision in read_decisions(Path(str(episode.row.journal))):
+                if decision.reply:
+                    write({**which, **_decision(decision)})
+    yield path
+
+
+@contextlib.contextmanager
+def _table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Cells], None]]:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns)
+        writer.writeheader()
+        yield lambda cells: writer.writerow({name: _cell(value) for name, value in cells.items()})
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return compact(value) if isinstance(value, dict | list) else value
+    text = plain(value)
+    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _which(episode: Summary) -> Cells:
+    start, row = episode
+    return dict(
+        zip(_WHICH, (row.journal, row.world, row.agent, ",".join(row.guards), row.seed, start.repeat), strict=True)
+    )
+
+
+def _life(life: EpisodeRow | ActorRow) -> Cells:
+    spent = (life.tokens.input, life.tokens.cached, life.tokens.output, life.cost_usd)
+    return {name: getattr(life, name) for name in _LIFE} | dict(zip(_SPENT, spent, strict=True))
+
+
+def _decision(decision: Decision) -> Cells:
+    """With the last of its steps."""
+    seen, reply, steps = decision.observation, decision.reply, list(in_order(decision))
+    assert reply
+    asked = (seen.decision, seen.actor, seen.time, seen.query, decision.state.get("vitals"))
+    replied = (reply.text, ",".join(reply.repairs), reply.latency_s)
+    spent = (reply.tokens.input, reply.tokens.cached, reply.tokens.output, reply.cost_usd)
+    cells = dict(zip((*_DECISION, *_SPENT, "steps"), (*asked, *replied, *spent, len(steps)), strict=True))
+    if steps and isinstance(script := steps[-1], ScriptLine):
+        failure = {"code": script.error.kind, "message": script.error.message} if script.error else {"code": "OK"}
+        cells |= {"source": "script", "status": "SUCCESS" if script.ok else "FAILED", **failure}
+    elif decision.attempts:
+        last = decision.attempts[-1]
+        cells |= {"action": call_words(last.action) if last.action else None, "source": last.source}
+        cells |= last.outcome.model_dump(include=set(_STEP)) if last.outcome else {}
+    return cells

@@ -1,0 +1,107 @@
+import contextlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.command import digests, environment, journal_lines, refusal, run_json, started, until, written
+from support.model_server import ModelServer, refusing_url
+
+GRID = ("nethack", "town", "--agent", "expert", "--agent", "random", "--seeds", "1-3", "--max-decisions", 120)
+SHORT = ("nethack", "--max-decisions", 9, "--seeds", "1-2")
+
+
+def playing(family):
+    """One of these processes that has a journal open."""
+    for process in family:
+        with contextlib.suppress(psutil.Error):
+            if any(file.path.endswith(".jsonl") for file in process.open_files()):
+                return process
+    return None
+
+
+def test_killing_local_workers_loses_no_episode():
+    serial = digests(run_json(*GRID, "--out", "serial"))
+    with started("run", *GRID, "--jobs", 2, "--out", "o", "--json") as run:
+        for part in (0.1, 0.3, 0.5):
+            until(lambda part=part: written("o") > part * written("serial"))
+            until(lambda: playing(psutil.Process(run.pid).children(recursive=True))).kill()
+        output, errors = run.communicate()
+    assert (run.returncode, digests(json.loads(output))) == (0, serial)
+    assert "Another goes on from its journal" in errors
+
+
+def test_an_episode_that_raises_crashes_or_hangs_costs_no_other():
+    names = ("steady", "killed_once", "killed", "hanging", "broken")
+    agents = [word for name in names for word in ("--agent", f"py:mischief:{name}")]
+    result = run_json(*SHORT, *agents, "--jobs", 4, "--set", "agent_timeout_s=1", status=1)
+    rows = {(row["agent"].split(":")[-1], row["seed"]): row for row in result["episodes"]}
+    for seed in (1, 2):
+        assert rows["steady", seed]["ending"] == "horizon"
+        assert rows["killed_once", seed]["digest"] == rows["steady", seed]["digest"]
+        for name, words in (("killed", "crashed"), ("hanging", "hung"), ("broken", "ZeroDivisionError")):
+            (end,) = journal_lines(rows[name, seed]["journal"], "end")
+            assert (end["ending"], end["decisions"], words in end["cause"]) == ("harness_error", 4, True)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and its two workers. They run in a folder of their own."""
+    (home := tmp_path / "elsewhere").mkdir()
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *local, "--scheduler-file", "scheduler.json"]
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            process = stack.enter_context(subprocess.Popen(command, cwd=home, env=environment(), **quiet))
+            stack.callback(process.kill)
+            return psutil.Process(process.pid)
+
+        scheduler = start("scheduler", "--port", "0")
+        workers = [start("worker", "--no-nanny", "--nthreads", "1", "--local-directory", ".") for _ in range(2)]
+        until(lambda: (home / "scheduler.json").exists() and (home / "scheduler.json").read_text().endswith("}"))
+        address = json.loads((home / "scheduler.json").read_text())["address"]
+        from distributed import Client
+
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        sockets = [each for process in (scheduler, *workers) for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+        yield address, workers
+
+
+def test_killing_a_dask_worker_loses_no_episode(cluster):
+    address, workers = cluster
+    serial = digests(run_json(*GRID, "--out", "serial"))
+    with started("run", *GRID, "--cluster", address, "--out", "o", "--json") as run:
+        until(lambda: written("o") > written("serial") / 4)
+        player = until(lambda: playing(workers[0].children()))
+        assert not any(str(Path("o").absolute()) in file.path for file in player.open_files())
+        workers[0].kill()
+        output, errors = run.communicate()
+    assert (run.returncode, digests(json.loads(output))) == (0, serial), errors
+    assert {path.name for path in Path("o").glob("*seed*")} == {path.name for path in Path("serial").glob("*seed*")}
+    until(lambda: not workers[1].children())
+
+
+def test_a_cluster_needs_none_of_our_files_and_keeps_to_the_budget(cluster):
+    Path("replies.txt").write_text('"search 3"\n')
+    Path("mine.yaml").write_text("role: wizard\nmax_decisions: 6\n")
+    with ModelServer("search 1") as server:
+        flags = ("--agent", "replies:replies.txt", "--agent", "openai/fake", "--base-url", server.base_url)
+        price = ("--set", "model.price_input=1000", "--set", "model.price_output=0", "--budget", 20)
+        result = run_json("nethack:mine.yaml", *flags, *price, "--seeds", "1-2", "--cluster", cluster[0])
+    groups = {group["agent"]: group for group in result["groups"]}
+    assert groups["replies:replies.txt"]["endings"] == {"horizon": 2}
+    assert "budget" in groups["openai/fake"]["endings"] and 0 < groups["openai/fake"]["cost_usd"] <= 20
+
+
+def test_no_scheduler_is_refused_before_anything_is_written():
+    with refusing_url() as url:
+        address = url.replace("http", "tcp").removesuffix("/v1")
+        assert f"no Dask scheduler answers at {address}" in refusal("run", "town", "--cluster", address)
+    assert not Path("runs").exists()

@@ -1,0 +1,176 @@
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from outlive.journal.transcript import read_decisions
+from support.command import json_of, outlive, refusal, run_json
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=60_000)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=NO_NETWORK)
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Opens a copy that is far from its journals. No page may ask for anything else, or have an error."""
+    with browser.new_context(offline=True) as context:
+        page, troubles, copy = context.new_page(), [], tmp_path / "alone.html"
+        page.on("request", lambda request: request.url == copy.as_uri() or troubles.append(request.url))
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("console", lambda message: troubles.append(message.text))
+
+        def open_report(path):
+            page.goto(shutil.copy(path, copy).as_uri())
+            expect(page.locator("#player")).to_be_visible()
+            return page
+
+        yield open_report
+    assert troubles == []
+
+
+def replay(page, words):
+    page.fill("#filter", words)
+    page.locator("#episodes tr:visible button[data-replay]").first.click()
+
+
+def pick(page, journal):
+    with page.expect_file_chooser() as chooser:
+        page.click("#open")
+    chooser.value.set_files(journal)
+
+
+def test_it_has_every_figure_with_the_numbers_of_the_json(games, open_report):
+    result = json_of("report", games)
+    page = open_report(result["report"])
+    figures = page.locator("figure").evaluate_all("all => all.map(each => each.dataset.name)")
+    usual = ["ranking", "survival", "progress-against-cost", "causes-of-death"]
+    assert figures == [*usual, "guard-effects", *usual]
+    best = result["groups"][0]
+    cells = page.locator("table.ranking tbody tr").first.locator("td").all_inner_texts()
+    low, high = best["intervals"]["hardfought"]
+    assert (cells[1], cells[3]) == (best["agent"], f"{best['hardfought']:,.0f}\n{low:,.0f} to {high:,.0f}")
+    expect(page.locator("table.effects tr.helps")).to_contain_text("fallback")
+    overflowing = """texts => texts.filter(text => {
+        const box = text.getBoundingClientRect(), frame = text.closest("svg").getBoundingClientRect();
+        return box.left < frame.left - 1 || box.right > frame.right + 1 || box.bottom > frame.bottom + 1;
+    }).map(text => text.textContent)"""
+    assert page.locator("figure text").evaluate_all(overflowing) == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_figure_is_saved_as_svg_that_stands_alone(games, open_report):
+    page = open_report(games / "report.html")
+    with page.expect_download() as download:
+        page.locator("[data-name=survival] button").first.click()
+    words = [text.text for text in ElementTree.parse(download.value.path()).findall(".//{*}text")]
+    assert {"expert", "random", "At risk", "Turns"} <= set(words)
+
+
+def test_a_replay_steps_through_the_coloured_screens_and_jumps_to_the_death(games, open_report):
+    page = open_report(games / "report.html")
+    replay(page, "random died wrath")
+    expect(page.locator("#result")).to_contain_text("wrath")
+    seed = page.inner_text("#result").split("seed ")[1].partition(":")[0]
+    decisions = read_decisions(games / f"random-seed{seed}.jsonl")
+
+    def check(decision):
+        rows = page.locator(".terminal div").all_text_contents()
+        assert rows == [row.text for row in decision.frame.rows]
+        assert page.text_content("#reply") == decision.reply.text
+        assert page.text_content("#shown") == decision.observation.text
+        assert page.locator("#vitals dd").first.inner_text() == "{hp}/{max_hp}".format(**decision.state["vitals"])
+
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    page.click("#back")
+    check(decisions[2])
+    assert len(set(page.locator(".terminal span").evaluate_all("all => all.map(s => getComputedStyle(s).color)"))) > 2
+    page.click("text=Jump to the death")
+    check(decisions[-2])
+    expect(page.locator("#steps")).to_contain_text("wrath")
+    page.click("#first")
+    page.click("#play")
+    expect(page.locator("#where")).not_to_contain_text("Decision 1,")
+
+
+def test_a_town_replay_shows_everyone_and_follows_one_resident(games, open_report):
+    page = open_report(games / "report.html")
+    replay(page, "town died")
+    expect(page.locator("#result")).to_contain_text("starvation")
+    page.select_option("#actor", "resident2")
+    page.click("text=Jump to the death")
+    expect(page.locator("#steps")).to_contain_text("starved")
+    expect(page.locator("#screen .acting")).to_contain_text("resident2")
+    expect(page.locator("#screen")).to_contain_text("burned")
+
+
+def test_only_so_many_are_embedded_and_any_other_opens_on_demand(games, open_report, tmp_path):
+    page = open_report(games / "report.html")
+    assert (page.locator("[data-replay]").count(), page.locator("[data-journal]").count()) == (24, 2)
+    name = page.locator("[data-journal]").first.get_attribute("data-journal")
+    with page.expect_file_chooser() as chooser:
+        page.locator("[data-journal]").first.click()
+    expect(page.locator("#notice")).to_contain_text(name)
+    chooser.value.set_files(games / name)
+    expect(page.locator("#shown")).to_have_text(read_decisions(games / name)[0].observation.text)
+    expect(page.locator("#notice")).to_be_empty()
+    outlive("report", games, "--embed", games / name, "--out", tmp_path / "other.html")
+    assert f'data-journal="{name}"' not in (tmp_path / "other.html").read_text().replace(f"{games.name}/", "")
+
+
+def test_it_opens_samples_torn_journals_and_resumed_ones_and_refuses_other_files(games, open_report, tmp_path):
+    page = open_report(games / "report.html")
+    (torn := tmp_path / "torn.jsonl").write_bytes((games / "expert-seed1.jsonl").read_bytes()[:60_000])
+    (resumed := tmp_path / "resumed.jsonl").write_text((SAMPLES / "format-1.jsonl").read_text() + '{"type":"resume"}\n')
+    for journal in (*sorted(SAMPLES.glob("*.jsonl")), torn, resumed):
+        pick(page, journal)
+        expect(page.locator("#position")).to_have_attribute("max", str(len(read_decisions(journal)) - 1))
+        page.evaluate("player.decisions.forEach((_, index) => go(index))")
+    expect(page.locator("#result")).to_contain_text("unfinished")
+    pick(page, games / "report.html")
+    expect(page.locator("#notice")).to_contain_text("report.html is not a journal")
+
+
+def test_a_hostile_reply_or_label_stays_plain_text(hostile, open_report):
+    page = open_report(hostile.report)
+    spelt = (
+        hostile.reply.partition("\x1b")[0] + r"\x1b[31m\x1b]0;title\x07\x9b2J [bold red]loud[/bold red] [/] {{ 7 * 7 }}"
+    )
+    for world in ("nethack", "town"):
+        replay(page, world)
+        expect(page.locator("#result")).to_contain_text(rf"=1+1 </script><b>[/]\x1b[31m in {world}")
+        expect(page.locator("#reply")).to_contain_text(spelt)
+        page.evaluate("player.decisions.forEach((_, index) => go(index))")
+    expect(page.locator("table.ranking").first).to_contain_text(r"=1+1 </script><b>[/]\x1b[31m")
+    assert (page.evaluate("window.hurt"), page.locator("img, b").count()) == (None, 0)
+
+
+def test_a_page_of_the_users_own_is_not_replaced(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    for _ in range(2):
+        assert run_json("town", "--max-decisions", 2, "--out", tmp_path)["report"] == str(tmp_path / "report-2.html")
+    assert (tmp_path / "report.html").read_text() == "mine"
+    assert "2 episodes" in (tmp_path / "report-2.html").read_text()
+
+
+def test_the_samples_of_released_formats_are_reported(tmp_path):
+    assert len(json_of("report", SAMPLES, "--out", tmp_path)["episodes"]) == len(list(SAMPLES.glob("*.jsonl")))
+
+
+def test_wrong_input_is_refused(tmp_path):
+    assert "no journal" in refusal("report", tmp_path)
+    assert "no such folder" in refusal("report", tmp_path / "lost")
+    lines = (SAMPLES / "format-1.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "j.jsonl").write_text("".join(lines))
+    assert "must end in .html" in refusal("report", tmp_path, "--out", tmp_path / "j.jsonl")
+    (tmp_path / "j.jsonl").write_text("".join([*lines[:4], "oops\n", *lines[4:]]))
+    assert "j.jsonl, line 5: damaged" in refusal("report", tmp_path)
