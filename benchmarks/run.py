@@ -4,7 +4,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-SCRIPTS = ("key_latency.py", "prompt_size.py", "flatness.py", "town_speed.py", "script_speed.py")
+SCRIPTS = (
+    "key_latency.py",
+    "prompt_size.py",
+    "flatness.py",
+    "town_speed.py",
+    "script_speed.py",
+    "jobs.py",
+    "report_size.py",
+)
 
 
 def main() -> int:

@@ -43,6 +43,7 @@ def generated(dice):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:Starting with pandas")  # within lifelines
 @pytest.mark.parametrize("seed", range(40))
 def test_agrees_with_lifelines(seed):
     dice = random.Random(seed)

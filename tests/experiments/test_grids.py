@@ -9,7 +9,7 @@ from support.command import digests, journal_lines, json_of, outlive, refusal, r
 from support.model_server import Answer, ModelServer
 
 WAIT = '{"action": "search", "params": {"turns": 1}}'
-MODEL = ("--agent", "openai/fake", "--set", "model.price_input=1000", "--set", "model.price_output=0")
+MODEL = ("--agent", "openai/fake", "--set", "model.price_input=100", "--set", "model.price_output=0")
 
 
 def test_flags_make_every_combination_seed_by_seed():
@@ -109,7 +109,7 @@ def test_jobs_overlap_and_share_the_providers_limit():
 
 
 def test_jobs_share_one_budget_and_resume_takes_a_new_total():
-    with ModelServer(Answer(WAIT, input=1000)) as server:  # $1 each
+    with ModelServer(Answer(WAIT, input=10_000)) as server:  # $1 each
         flags = ("--base-url", server.base_url, "--max-decisions", 6, "--seeds", "1-4", "--jobs", 3, "--out", "o")
         first = run_json("nethack", *MODEL, *flags, "--budget", 15)
         assert 1 < len(server.requests) == first["groups"][0]["cost_usd"] <= 15

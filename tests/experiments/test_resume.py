@@ -32,7 +32,7 @@ from support.model_server import Error, ModelServer
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 GRID = ("nethack", "town:burned-granary", "--agent", "expert", "--agent", "random", "--chaos", 0.05)
-NO_RETRY = ("--set", "model.max_attempts=1")
+NO_RETRY = ("--set", "model.max_retries=0")
 
 
 def thinking(request):

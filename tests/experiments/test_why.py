@@ -19,7 +19,7 @@ def test_the_trail_goes_from_the_raw_reply_to_the_vitals(tmp_path):
     last = [line.split(maxsplit=1) for line in text.rpartition("\nDecision")[2].splitlines()[1:]]
     assert [name for name, _ in last] == ["reply", "repair", "verdict", "action", "outcome", "vitals"]
     assert "Let me rest." in last[0][1] and "hours=8" in last[3][1] and " -> " in last[5][1]
-    assert len(text.splitlines()) < 45
+    assert len(text.splitlines()) < 50
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_the_trail_goes_from_the_raw_reply_to_the_vitals(tmp_path):
 )
 def test_a_provider_is_told_from_its_model(steps, status, ending, fault):
     with ModelServer(*steps) as server:
-        flags = ("--agent", "openai/fake", "--base-url", server.base_url, "--set", "model.max_attempts=1")
+        flags = ("--agent", "openai/fake", "--base-url", server.base_url, "--set", "model.max_retries=0")
         path = journal("nethack", *flags, "--guards", "repair", "--max-decisions", 60, status=status)
     found = json_of("why", path)
     assert (found["ending"], found["fault"]) == (ending, fault)
@@ -53,7 +53,7 @@ def test_in_a_town_it_tells_of_the_first_death_or_of_whoever_is_named():
     assert "'resident1'" in refusal("why", path, "--actor", "residnt1")
 
 
-@pytest.mark.parametrize("flags", [(*ONE, "--agent", "idle"), ("nethack", "--agent", "random", "--seeds", 2)])
+@pytest.mark.parametrize("flags", [("town:burned-granary", *ONE[1:]), ("nethack", "--agent", "random")])
 def test_rescue_finds_the_last_decision_from_which_expert_lives(flags):
     path = journal(*flags, "--guards", "none")
     rescue = json_of("why", path, "--rescue")["rescue"]

@@ -85,5 +85,5 @@ def _decision(decision: Decision) -> Cells:
     elif decision.attempts:
         last = decision.attempts[-1]
         cells |= {"action": call_words(last.action) if last.action else None, "source": last.source}
-        cells |= last.outcome.model_dump(include=set(_STEP)) if last.outcome else {}
+        cells |= last.outcome.model_dump(include=set(_STEP) - {"source"}) if last.outcome else {}
     return cells
