@@ -145,3 +145,8 @@ def check_ablation(result, seeds, sets):
         assert effects["fallback", way]["survived"]["low"] > 20
         assert effects["humility", way]["survived"]["low"] <= 0 <= effects["humility", way]["survived"]["high"]
     assert journal_lines(result["episodes"][0]["journal"], "start")[0]["guards"] == []
+
+
+def test_a_label_that_the_terminal_cannot_show_is_spelt_out():
+    Path("e.yaml").write_text("worlds: town\nmax_decisions: 1\nagents: [{agent: idle, label: café}]", "utf-8")
+    assert r"caf\xe9" in outlive("run", "e.yaml", env={"PYTHONIOENCODING": "ascii"}).stdout

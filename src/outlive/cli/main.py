@@ -1,5 +1,6 @@
 """The commands and their flags."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -165,6 +166,8 @@ def doctor() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (InputError, FileError) as error:

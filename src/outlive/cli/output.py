@@ -6,7 +6,7 @@ from outlive.core.text import plain
 
 
 def show(text: str) -> None:
-    print(plain(text).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    print(plain(text))
 
 
 def tell(text: str) -> None:

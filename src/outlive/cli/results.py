@@ -28,13 +28,13 @@ def print_results(study: Study) -> None:
     if not console.is_terminal:
         console.width = 200  # a pipe has no edge to fold at
     for world in study.worlds:
-        few = world.groups if len(world.groups) <= _FEW_GROUPS else ()
+        few = world.groups if len(world.groups) <= (2 if world.effects else _FEW_GROUPS) else ()
         tables = [_ranking(world), _scripts(world.groups), *(_residents(group, few) for group in few), *_effects(world)]
         for table in filter(None, tables):
             console.print(table)
         for lines, style in ((_findings(world, few), ""), (_notes(world, few), "dim")):
             for line in filter(None, lines):
-                console.print(Text(plain(line), style), soft_wrap=True)
+                console.print(Text(plain(line), style), soft_wrap=not console.is_terminal)
 
 
 def _findings(world: Standings, few: Sequence[Group]) -> Iterator[str]:
@@ -146,4 +146,7 @@ def _table(names: Sequence[str], figures: Sequence[str], words: Sequence[str] = 
 
 
 def _add(table: Table, *cells: str | Text) -> None:
+    for column, cell in zip(table.columns, cells, strict=True):
+        if column.justify == "right":  # a figure may go on two lines, but is never broken
+            column.min_width = max(column.min_width or 0, *map(len, str(cell).split()))
     table.add_row(*(Text(plain(cell)) if isinstance(cell, str) else cell for cell in cells))
