@@ -139,3 +139,20 @@ def test_restricted_means_share_the_limit_that_every_scored_curve_reaches():
 def test_episodes_are_pooled_only_if_they_were_played_alike(other, variants):
     usual = {"scenario": {"role": "valkyrie"}}
     assert [each.variant for each in group([row(usual), row(usual | other)])] == variants
+
+
+def test_agents_that_met_different_worlds_are_labelled_so_but_each_may_have_its_own_model():
+    one = row({"scenario": {"max_decisions": 5, "agent": "a"}, "model": {"temperature": 1}})
+    other = row({"scenario": {"max_decisions": 60, "agent": "b"}, "model": {"temperature": 0}}, agent="b")
+    assert [each.label for each in group([one, other])] == ["a (max_decisions=5)", "b (max_decisions=60)"]
+
+
+def test_repeats_of_one_seed_are_too_few():
+    assert group(row(digest=f"d{repeat}", survived=repeat) for repeat in range(10))[0].too_few
+
+
+def test_a_small_group_sets_no_limit_and_is_not_what_others_are_compared_with():
+    rows = [row(agent=f"a{agent}", seed=seed, survived=100 + agent) for agent in range(7) for seed in range(6)]
+    found = study([*rows, row(agent="lucky", ending="horizon", survived=3, progress=99)])
+    assert {each["restricted_to"] for each in found["groups"]} == {106}
+    assert {each["first"] for each in found["comparisons"]} == {"a6"}

@@ -62,3 +62,14 @@ def test_the_prefix_is_read_under_the_old_guards(tmp_path):
 )
 def test_wrong_forks_are_refused(flags, words):
     assert words in refusal("fork", only(run_json("town", "--max-decisions", 3))["journal"], *flags)
+
+
+def test_a_fork_finds_its_agent_from_another_folder_and_is_grouped_by_its_past(tmp_path):
+    Path("r.txt").write_text('"search 2"\n')
+    agents = ("--agent", "replies:r.txt", "--agent", "py:mischief:steady")
+    parents = run_json("nethack", *agents, "--guards", "all", "--guards", "repair", "--max-decisions", 4)["episodes"]
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    for parent in parents:
+        flags = ("--at", 2, "--guards", "repair", "--out", "f")
+        assert only(json_of("fork", parent["journal"], *flags, cwd=elsewhere))["digest"] == parent["digest"]
+    assert len(json_of("report", elsewhere)["groups"]) == 4

@@ -150,3 +150,19 @@ def check_ablation(result, seeds, sets):
 def test_a_label_that_the_terminal_cannot_show_is_spelt_out():
     Path("e.yaml").write_text("worlds: town\nmax_decisions: 1\nagents: [{agent: idle, label: café}]", "utf-8")
     assert r"caf\xe9" in outlive("run", "e.yaml", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_a_setting_goes_to_the_worlds_that_have_it():
+    game, town = run_json("nethack", "town", "--set", "residents=2", "--set", "role=wizard", "--max-decisions", 2)[
+        "episodes"
+    ]
+    assert ("Wizard" in game["metrics"]["character"], len(town["actors"])) == (True, 2)
+
+
+def test_labels_and_names_say_all_only_of_all_the_guards_and_hold_no_cast():
+    flags = ("--guards", "all,-loop", "--guards", "none", "--agent", "idle", "--agent", "random", "--max-decisions", 1)
+    result = run_json("town:stampede", *flags)
+    assert {group["label"] for group in result["groups"]} == {
+        f"{agent} (guards: {words})" for agent in ("idle", "random") for words in ("all but loop", "none")
+    }
+    assert "idle-all-but-loop-seed1.jsonl" in digests(result)

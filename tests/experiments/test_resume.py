@@ -28,7 +28,7 @@ from support.command import (
     until,
     written,
 )
-from support.model_server import Error, ModelServer
+from support.model_server import Answer, Error, ModelServer
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 GRID = ("nethack", "town:burned-granary", "--agent", "expert", "--agent", "random", "--chaos", 0.05)
@@ -98,7 +98,7 @@ def test_cut_at_any_line_or_within_one_it_resumes_to_the_same_lines(world, tmp_p
     ends = [at + 1 for at, byte in enumerate(whole) if byte == 10]
     for size in [0, *(end - random.Random(end).choice([0, 0, 1, 9]) for end in ends[:-1])]:
         path.write_bytes(whole[:size])
-        with resuming(Path("o"), Staffing(), None, None, print) as run:
+        with resuming(Path("o"), Staffing(), None, [], print) as run:
             asyncio.run(run.play())
         assert (run.rows[0].digest, told(path)) == (episode["digest"], story), size
         assert path.read_bytes().startswith(whole[: whole.rfind(b"\n", 0, size) + 1])
@@ -238,3 +238,28 @@ def test_what_cannot_be_resumed_is_refused(plan, words):
     if plan:
         Path("o/run.json").write_text(plan)
     assert words in refusal("resume", "o")
+
+
+def test_each_run_in_a_folder_keeps_its_own_budget():
+    with ModelServer(Answer("search", input=10_000)) as server:  # $1 each, and under $3 at worst
+        flags = ("nethack", "--agent", "openai/fake", "--base-url", server.base_url, "--out", "o")
+        flags += ("--set", "model.price_input=100", "--set", "model.price_output=0")
+        run_json(*flags, "--max-decisions", 8, "--budget", 100)
+        run_json(*flags, "--max-decisions", 30, "--budget", 5)
+        for more, limit in (((), 5), (("--budget", 10), 10), ((), 10)):
+            outlive("resume", "o", *more)
+            assert limit - 3 <= len(server.requests) - 8 <= limit
+        assert json.loads(Path("o/run-2.json").read_text())["budget_usd"] == 10
+        run_json(*flags, "--max-decisions", 30, "--budget", 3)
+        assert "one --budget" in refusal("resume", "o")
+
+
+def test_a_server_can_move_but_two_are_never_made_one():
+    with ModelServer(thinking, Error(401)) as one, ModelServer(Error(401)) as other, ModelServer(thinking) as new:
+        flags = ("--agent", "openai/fake", "--max-decisions", 3, "--seeds", "1-2", "--base-url")
+        for folder, server in (("o", one), ("both", one), ("both", other)):
+            run_json("nethack", *flags, server.base_url, "--out", folder, status=1)
+        assert "several servers" in refusal("resume", "both", "--base-url", new.base_url)
+        result = json_of("resume", "o", "--base-url", new.base_url)
+    assert [group["endings"] for group in result["groups"]] == [{"horizon": 2}]
+    assert journal_lines(result["episodes"][0]["journal"], "resume")[0]["base_url"] == new.base_url

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -62,9 +63,19 @@ def test_rescue_finds_the_last_decision_from_which_expert_lives(flags):
         (fork,) = json_of("fork", path, "--at", at, "--agent", "expert", "--max-decisions", at + 150)["episodes"]
         return fork["survived"] > rescue["until"]
 
-    assert (lives(rescue["decision"]), lives(rescue["decision"] + 1)) == (True, False)
+    later = range(rescue["decision"] + 1, json_of("why", path)["episode"]["decisions"] + 1)
+    assert lives(rescue["decision"]) and not any(map(lives, later[:2]))
+    assert later or "nethack" in flags  # where one blunder often kills
     assert f"--at {rescue['decision']} --agent expert" in outlive("why", path, "--rescue").stdout
 
 
 def test_the_living_need_no_rescue():
     assert "nobody died" in outlive("why", journal("town", "--max-decisions", 3), "--rescue").stdout
+
+
+def test_the_command_that_rescue_prints_gets_as_far_as_it_said():
+    flags = ("town:burned-granary", *ONE[1:], "--guards", "loop")
+    path = journal(*flags, "--max-decisions", run_json(*flags)["episodes"][0]["decisions"] + 1)
+    *_, command = outlive("why", path, "--rescue").stdout.splitlines()
+    assert "--max-decisions" in command
+    assert json_of(*shlex.split(command)[1:])["episodes"][0]["survived"] >= json_of("why", path)["survived"] + 48

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.command import digests, environment, journal_lines, refusal, run_json, started, until, written
+from support.command import digests, environment, journal_lines, json_of, refusal, run_json, started, until, written
 from support.model_server import ModelServer, refusing_url
 
 GRID = ("nethack", "town", "--agent", "expert", "--agent", "random", "--seeds", "1-3", "--max-decisions", 120)
@@ -49,7 +49,7 @@ def test_an_episode_that_raises_crashes_or_hangs_costs_no_other():
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address, and its two workers. They run in a folder of their own."""
+    """A scheduler's address, its two workers, and itself. They run in a folder of their own."""
     (home := tmp_path / "elsewhere").mkdir()
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     with contextlib.ExitStack() as stack:
@@ -71,11 +71,11 @@ def cluster(tmp_path):
             client.wait_for_workers(2, timeout=120)
         sockets = [each for process in (scheduler, *workers) for each in process.net_connections()]
         assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
-        yield address, workers
+        yield address, workers, scheduler
 
 
 def test_killing_a_dask_worker_loses_no_episode(cluster):
-    address, workers = cluster
+    address, workers, _ = cluster
     serial = digests(run_json(*GRID, "--out", "serial"))
     with started("run", *GRID, "--cluster", address, "--out", "o", "--json") as run:
         until(lambda: written("o") > written("serial") / 4)
@@ -105,3 +105,18 @@ def test_no_scheduler_is_refused_before_anything_is_written():
         address = url.replace("http", "tcp").removesuffix("/v1")
         assert f"no Dask scheduler answers at {address}" in refusal("run", "town", "--cluster", address)
     assert not Path("runs").exists()
+
+
+def test_when_the_whole_cluster_is_lost_the_run_says_so_and_can_be_resumed(cluster):
+    address, workers, scheduler = cluster
+    flags = ("town", "--seeds", "1-30", "--max-decisions", 100)
+    with started("run", *flags, "--cluster", address, "--out", "o", "--json") as run:
+        assert any("horizon" in line for line in run.stderr)
+        for worker in workers:
+            worker.kill()
+        assert any("Waiting for the cluster" in line for line in run.stderr)
+        scheduler.kill()
+        output, errors = run.communicate()
+    assert (run.returncode, "no longer answers" in errors, "Traceback" in errors) == (1, True, False), errors
+    assert json.loads(output)["episodes"]
+    assert json_of("resume", "o")["groups"][0]["endings"] == {"horizon": 30}

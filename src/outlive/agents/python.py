@@ -19,6 +19,12 @@ from outlive.models.secrets import redact
 _FORMS = "a function of (observation, outcome), or a class with such a method named reply"
 
 
+def search_for_agents_in(folder: str) -> None:
+    """Where they were found when a run began."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+
+
 def load_python(path: str) -> object:
     """The object that `module:name` names. The working directory is searched first, as by `python -m`."""
     module_name, _, name = path.partition(":")

@@ -1,7 +1,7 @@
 """One group against another: which lasts longer, and what a guard does."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -10,6 +10,7 @@ from outlive.analysis.cohorts import Cohort
 from outlive.analysis.groups import Group
 from outlive.analysis.intervals import ENOUGH_EPISODES, Measure, mean
 from outlive.analysis.survival import log_rank
+from outlive.analysis.wording import guards_in
 from outlive.journal.lines import EpisodeRow
 
 _MAX_GROUPS_FOR_ALL_PAIRS = 6
@@ -58,15 +59,16 @@ class Effect:
 
 
 def comparisons(ranked: Sequence[Group]) -> Iterator[Comparison]:
-    """Of one world's groups: every pair if they are few, or else the best with each other."""
+    """Of one world's groups: every pair if they are few, or else the best that has enough runs with each other."""
     ranked = [group for group in ranked if group.scored]
-    pairs = itertools.combinations(ranked, 2)
-    for first, second in (
-        pairs if len(ranked) <= _MAX_GROUPS_FOR_ALL_PAIRS else itertools.islice(pairs, len(ranked) - 1)
-    ):
+    pairs: Iterable[tuple[Group, Group]] = itertools.combinations(ranked, 2)
+    if len(ranked) > _MAX_GROUPS_FOR_ALL_PAIRS:
+        best = min(ranked, key=lambda group: group.cohort.too_few)
+        pairs = ((best, other) for other in ranked if other is not best)
+    for first, second in pairs:
         chi_square, p = log_rank(first.cohort.sample, second.cohort.sample) or (None, None)
         lead = _differences(first.cohort, second.cohort)[1].get("progress")
-        too_few = first.too_few or second.too_few
+        too_few = first.cohort.too_few or second.cohort.too_few
         yield Comparison(first.cohort.world, first.label, second.label, chi_square, p, lead, too_few)
 
 
@@ -76,13 +78,13 @@ def effects(cohorts: Sequence[Cohort]) -> Iterator[Effect]:
     for cohort in cohorts:
         players.setdefault((cohort.agent, cohort.variant), {})[cohort.guards] = cohort
     for by_guards in players.values():
-        every = max(by_guards, key=len)
+        every = guards_in(by_guards)
         contrasts: list[tuple[str, Way, tuple[str, ...], tuple[str, ...]]] = []
         if len(every) > 1:
             contrasts.append(("all", "together", every, ()))
-        for guard in dict.fromkeys(itertools.chain(every, *by_guards)):
+        for guard in every:
             contrasts.append((guard, "alone", (guard,), ()))
-            if guard in every and len(every) > 1:
+            if len(every) > 1:
                 contrasts.append((guard, "left_out", every, tuple(name for name in every if name != guard)))
         for guard, way, having, lacking in contrasts:
             if having in by_guards and lacking in by_guards:

@@ -19,7 +19,7 @@ _VERDICTS = {
 }
 EFFECTS_NOTE = (
     "An effect is the result with the guard minus the result without it, seed by seed. "
-    "Alone compares that guard with none, and left out compares all guards with all but it."
+    "Alone compares that guard with none, and left out compares all those in play with all but it."
 )
 
 
@@ -78,14 +78,14 @@ def survival_words(comparison: Comparison) -> str:
 
 def guards_words(standings: Standings) -> str:
     differ = any(group.cohort.guards != standings.guards for group in standings.groups)
-    return f"{'All guards here are' if differ else 'Guards'}: {', '.join(standings.guards) or 'none'}."
+    return f"{'Guards in play' if differ else 'Guards'}: {', '.join(standings.guards) or 'none'}."
 
 
 def too_few_words(standings: Standings) -> str:
-    if not (few := [group.label for group in standings.groups if group.too_few]):
+    if not (few := [group.label for group in standings.groups if group.cohort.too_few]):
         return ""
     whose = "" if len(few) == len(standings.groups) else f" of {', '.join(few)}"
-    return f"Too few runs{whose} to tell: it takes {ENOUGH_EPISODES} or more different scored episodes. Add --seeds."
+    return f"Too few runs{whose} to tell: it takes scored episodes on {ENOUGH_EPISODES} or more seeds. Add --seeds."
 
 
 def caveats(group: Group, *, share: bool = True) -> str:
@@ -99,6 +99,8 @@ def _caveats(group: Group, share: bool) -> Iterator[str]:
         yield f"{len(rows) - scored} of {len(rows)} episodes were cut short, and are left out of the means"
     if copies := scored - len(group.cohort.scored):
         yield f"{counted(copies, 'repeats')} played out exactly as another did, which narrows no interval"
+    if (seeds := group.cohort.seeds) < len(group.cohort.scored):
+        yield f"its episodes share {counted(seeds, 'seeds')}, so the intervals say little of other seeds"
     if lost := sum(life.ending not in SCORED for row in rows if row.ending in SCORED for life in row.actors):
         yield f"the means leave out {counted(lost, 'residents')} whose process was given up"
     if invalid := sum(count for row in rows if isinstance(count := row.metrics.get("invalid_replies"), int)):

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from statistics import stdev
 
 from outlive.analysis.cohorts import Cohort
-from outlive.analysis.intervals import ENOUGH_EPISODES, Measure, geometric_mean, mean, share
+from outlive.analysis.intervals import Measure, geometric_mean, mean, share
 from outlive.analysis.survival import Step, followed_until, kaplan_meier, restricted_mean
 from outlive.core.json import JsonObject
 from outlive.core.reply import Tokens
@@ -51,10 +51,6 @@ class Group:
         return sum(map(len, self.cohort.scored))
 
     @property
-    def too_few(self) -> bool:
-        return len(self.cohort.scored) < ENOUGH_EPISODES
-
-    @property
     def endings(self) -> dict[str, int]:
         return dict(Counter(str(row.ending) for row in self.cohort.rows).most_common())
 
@@ -85,7 +81,7 @@ class Group:
             "time_unit": cohort.time_unit,
             "n": len(cohort.rows),
             "scored": self.scored,
-            "too_few": self.too_few,
+            "too_few": cohort.too_few,
             "endings": self.endings,
             **{name: self.value(name) for name in MEASURES},
             "restricted_to": self.restricted_to,

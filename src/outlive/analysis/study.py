@@ -7,7 +7,7 @@ from outlive.analysis.cohorts import Cohort, cohorts
 from outlive.analysis.contrasts import Comparison, Effect, comparisons, effects
 from outlive.analysis.groups import Group, sum_up
 from outlive.analysis.survival import followed_until
-from outlive.analysis.wording import guard_words
+from outlive.analysis.wording import guard_words, guards_in
 from outlive.core.json import JsonObject
 from outlive.journal.summary import Summary
 
@@ -24,8 +24,7 @@ class Standings:
 
     @property
     def guards(self) -> tuple[str, ...]:
-        """The most that any group has."""
-        return max((group.cohort.guards for group in self.groups), key=len)
+        return guards_in(group.cohort.guards for group in self.groups)
 
     @property
     def effects_by_player(self) -> dict[str, list[Effect]]:
@@ -61,7 +60,8 @@ class Study:
 def _standings(members: Sequence[Cohort]) -> Standings:
     # Restricted means compare only if they share a limit, and none may reach past what its curve knows.
     longest = max(life.time for cohort in members for unit in cohort.sample for life in unit)
-    until = min([longest, *(followed_until(cohort.sample) for cohort in members if cohort.scored)])
+    telling = [cohort for cohort in members if not cohort.too_few] or [cohort for cohort in members if cohort.scored]
+    until = min([longest, *(followed_until(cohort.sample) for cohort in telling)])
     groups = [sum_up(cohort, label, until) for cohort, label in zip(members, _labels(members), strict=True)]
     groups.sort(key=_rank)
     return Standings(members[0].world, members[0].time_unit, groups, list(comparisons(groups)), list(effects(members)))
@@ -79,9 +79,9 @@ def _rank(group: Group) -> tuple[bool, list[float], list[float], str]:
 
 def _labels(members: Sequence[Cohort]) -> list[str]:
     sets = dict.fromkeys(cohort.guards for cohort in members)
-    every, labels = max(sets, key=len), []
+    labels = []
     for cohort in members:
-        guards = f"guards: {guard_words(cohort.guards, every)}" if len(sets) > 1 else ""
+        guards = f"guards: {guard_words(cohort.guards, sets)}" if len(sets) > 1 else ""
         more = "; ".join(filter(None, (guards, cohort.variant)))
         labels.append(f"{cohort.agent} ({more})" if more else cohort.agent)
     return labels

@@ -1,9 +1,10 @@
 """Decisions and results in words, for every command that shows them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from outlive.core.action import Action
+from outlive.core.guard import GUARD_ORDER, SCRIPT_GUARDS
 from outlive.core.world import Table
 from outlive.journal.lines import EpisodeRow, OverviewLine, ScriptLine
 from outlive.journal.transcript import Attempt, Decision
@@ -80,10 +81,16 @@ def result_words(row: EpisodeRow, time_unit: str | None) -> str:
     return f"{row.ending}{cause} after {lasted}; progress {row.progress:.2f}"
 
 
-def guard_words(guards: Sequence[str], every: Sequence[str]) -> str:
-    """`every` is the most that any group beside this one has."""
+def guards_in(sets: Iterable[Sequence[str]]) -> tuple[str, ...]:
+    used = dict.fromkeys(name for each in sets for name in each)
+    return tuple(name for name in dict.fromkeys([*GUARD_ORDER, *used]) if name in used)
+
+
+def guard_words(guards: Sequence[str], beside: Iterable[Sequence[str]]) -> str:
+    """The guards of scripts, and users' own, count towards "all" if any set `beside` this one has them."""
+    every = guards_in([*beside, guards, [name for name in GUARD_ORDER if name not in SCRIPT_GUARDS]])
     missing = [name for name in every if name not in guards]
-    if not guards or len(guards) <= max(len(missing), 3) or not set(guards) <= set(every):
+    if len(guards) <= len(missing):
         return ", ".join(guards) or "none"
     return f"all but {', '.join(missing)}" if missing else "all"
 

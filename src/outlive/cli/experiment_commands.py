@@ -90,7 +90,9 @@ def run(
 def resume(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     budget: flags.Budget = None,
-    base_url: flags.BaseUrl = None,
+    base_url: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="The server, if it moved. Or each one that has credentials.")
+    ] = None,
     jobs: flags.Jobs = None,
     cluster: flags.Cluster = None,
     as_json: flags.AsJson = False,
@@ -99,7 +101,7 @@ def resume(
     from outlive.cli import running
     from outlive.experiments.run import Staffing
 
-    raise typer.Exit(running.resume(folder, Staffing(jobs, cluster), budget, base_url, as_json=as_json))
+    raise typer.Exit(running.resume(folder, Staffing(jobs, cluster), budget, base_url or [], as_json=as_json))
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -125,5 +126,6 @@ def _rescue_words(found: "Rescue | None", death: PostMortem, path: Path) -> str:
     if found.decision is None:
         tried += " It was expert that played, so this tells little." * (death.start.agent == "expert")
         return f"expert dies before {until} from every decision tried, the first included.{tried}"
-    command = f"outlive fork {path} --at {found.decision} --agent expert"
+    command = f"outlive fork {shlex.quote(str(path))} --at {found.decision} --agent expert"
+    command += f" --max-decisions {found.max_decisions}" if found.max_decisions else ""
     return f"decision {found.decision} is the last from which expert is still alive at {until}.{tried}\n  {command}"

@@ -64,7 +64,7 @@ class Progress(Audience):
     def _name(self, job: Job) -> str:
         own = job.cell.settings
         world = f" in {own.world}" if len(self._time_units) > 1 else ""
-        guards = f" (guards: {guard_words(own.guards, max(self._guards, key=len))})" if len(self._guards) > 1 else ""
+        guards = f" (guards: {guard_words(own.guards, self._guards)})" if len(self._guards) > 1 else ""
         return f"{own.agent}{guards}{world}, seed {job.seed}"
 
     def hear(self, line: JsonObject) -> None:

@@ -32,8 +32,8 @@ def run(grid: Grid, *, watch: bool, as_json: bool) -> int:
     return _perform(Run.of(grid, tell), watch=watch, as_json=as_json)
 
 
-def resume(folder: Path, staffing: Staffing, budget_usd: float | None, base_url: str | None, *, as_json: bool) -> int:
-    return _perform(resuming(folder, staffing, budget_usd, base_url, tell), as_json=as_json, whole_folder=True)
+def resume(folder: Path, staffing: Staffing, budget_usd: float | None, base_urls: list[str], *, as_json: bool) -> int:
+    return _perform(resuming(folder, staffing, budget_usd, base_urls, tell), as_json=as_json, whole_folder=True)
 
 
 def fork(path: Path, at: int, agent: str | None, guards: str | None, flags: Grid, *, watch: bool, as_json: bool) -> int:
@@ -45,21 +45,26 @@ def _perform(
 ) -> int:
     # What a user's own agent prints must not get into the result.
     with contextlib.redirect_stdout(sys.stderr), opening as playing:
-        progress, interrupted = Progress(playing, watch=watch), False
+        progress, interrupted, broken = Progress(playing, watch=watch), False, False
         with progress.live if sys.stderr.isatty() else contextlib.nullcontext():
             try:
                 asyncio.run(_play(playing, progress))
             except (KeyboardInterrupt, asyncio.CancelledError):
                 interrupted = True
+            except InputError as error:  # the workers cannot go on, and what they finished still counts
+                if not playing.rows:
+                    raise
+                tell(f"Error: {error}")
+                broken = True
         own = list(playing.summaries())
         study = study_folder(playing.folder, own)
         page = try_report(study, playing.folder) if study.episodes else None
-    _tell_what_is_left(playing, interrupted=interrupted)
+    _tell_what_is_left(playing, interrupted=interrupted or broken)
     present(study if whole_folder or len(study.episodes) == len(own) else Study.of(own), page, as_json=as_json)
     if own and not as_json:
         show(f"Journals are in {playing.folder}. To see what happened in one: outlive why JOURNAL, or replay")
     failed = any(row.ending in (Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR) for row in playing.rows)
-    return 130 if interrupted else int(failed)
+    return 130 if interrupted else int(failed or broken)
 
 
 def _tell_what_is_left(playing: Run, *, interrupted: bool) -> None:

@@ -13,6 +13,21 @@ from outlive.core.rulebook import Rulebook
 from outlive.core.verb import Verbs
 from outlive.core.view import View
 
+SCRIPT_GUARDS = ("precheck", "retry", "fixes")
+# Guards act in this order, whatever order they were named in. Any others follow by name.
+GUARD_ORDER = (
+    "repair",
+    "loop",
+    "goals",
+    "anchors",
+    "cost",
+    "fallback",
+    "trust",
+    "humility",
+    "backpressure",
+    *SCRIPT_GUARDS,
+)
+
 
 class Situation(NamedTuple):
     """All that a guard may know: what the actor last perceived, its last steps, and the rules.

@@ -68,10 +68,14 @@ class Cluster:
         self.threads: int = sum(self._client.nthreads().values())
 
     def hire(self) -> Link:
-        return _DaskLink(self._client)
+        try:
+            return _DaskLink(self._client)
+        except Exception:  # Dask has many ways to say so
+            raise InputError("--cluster: the scheduler no longer answers. `outlive resume` can go on.") from None
 
     def close(self) -> None:
-        self._client.close()
+        with contextlib.suppress(OSError):
+            self._client.close()
 
 
 class _DaskLink(Link):

@@ -1,11 +1,11 @@
 """Playing one job in this process: from its start, from where its journal stops, or as a fork."""
 
 import math
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from outlive.agents.python import search_for_agents_in
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
 from outlive.core.json import JsonObject, compact
@@ -67,8 +67,7 @@ class Crew:
     def lineup(self, cell: Cell) -> Lineup:
         """Raises `InputError` for an agent that cannot be found."""
         if cell.key not in self._lineups:
-            if cell.cwd not in sys.path:  # where `py:` agents were found when the run began
-                sys.path.append(cell.cwd)
+            search_for_agents_in(cell.cwd)
             base = self._knowledge_base(Path(cell.learns_in)) if cell.learns_in else None
             stage = Stage.restore(cell.settings, cell.snapshot, base)
             model = cell.settings.model or {}
@@ -97,7 +96,7 @@ class Crew:
             past = parent = job.cell.parent
             if isinstance(opened, ResumedJournal) and opened.path and opened.size:
                 past = Past.read(opened.path)
-                opened.retrace(past, retracer := Retracer(past))
+                opened.retrace(past, retracer := Retracer(past), settings.base_url)
             elif parent:
                 retracer = Retracer(parent)
         except BaseException:

@@ -23,7 +23,7 @@ from outlive.scripts.knowledge import Fix, KnowledgeBase
 
 _LOSSES_IN_ONE_PLACE = 3
 _FAILED_STARTS = 10
-_GRACE_S, _STOP_WAIT_S, _ISOLATED_START_S = 10, 15, 120
+_GRACE_S, _STOP_WAIT_S, _ISOLATED_START_S = 10, 5, 120
 
 
 class _LostError(Exception):
@@ -39,6 +39,7 @@ class Foreman:
         self._news = asyncio.Event()
         self._losses = Counter[tuple[Path, int]]()
         self._failed_starts = 0
+        self._at_work, self._has_told_of_waiting = set[Link](), False
         self._patience_s: dict[str, float] = {}
 
     async def play(self) -> None:
@@ -71,15 +72,26 @@ class Foreman:
         while self._unsettled:
             link = hire()
             try:
-                if await link.inbox.get() is LOST:
+                if await self._first_word(link) is LOST:
                     self._failed_starts += 1
                     if self._failed_starts >= _FAILED_STARTS * max(1, self._run.staffing.jobs or 1):
                         raise InputError("Workers end as soon as they start. Is Outlive installed where they run?")
                     continue
-                self._failed_starts = 0
+                self._failed_starts, self._has_told_of_waiting = 0, False
+                self._at_work.add(link)
                 await self._keep_busy(link)
             finally:
+                self._at_work.discard(link)
                 link.kill()
+
+    async def _first_word(self, link: Link) -> Message:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_GRACE_S):
+                    return await link.inbox.get()
+            if self._run.staffing.cluster and not (self._at_work or self._has_told_of_waiting):
+                self._has_told_of_waiting = True
+                self._audience.tell("Waiting for the cluster to have a free worker. Ctrl-C stops, and loses nothing.")
 
     async def _keep_busy(self, link: Link) -> None:
         """Until no job is left, or the worker is lost."""

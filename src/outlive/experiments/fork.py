@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from outlive.agents.python import search_for_agents_in
 from outlive.core.errors import InputError
 from outlive.experiments.grid import Entrant, Grid
 from outlive.experiments.past import Past
-from outlive.experiments.plan import Cell, lay_out
+from outlive.experiments.plan import Cell, lay_out, planned_cell
 from outlive.experiments.registry import choose_guards
 from outlive.experiments.run import Run, Staffing
 from outlive.experiments.stage import new_folder
@@ -28,6 +29,7 @@ class Forker:
         self._stage = restage(path, self.past.start)
         self._stage.kind.prepare(tell)
         check_repeatable(path, self.past.start, self._stage, "forked")
+        self.max_decisions = self._stage.scenario.max_decisions
         self.last = max((line.decision for line in self.past.steps if isinstance(line, ObservationLine)), default=0)
 
     def cell(self, at: int, agent: str | None, guards: str | None, flags: Grid) -> Cell:
@@ -39,7 +41,7 @@ class Forker:
             raise InputError(f"{self.path} was played by hand. Give the fork an --agent.")
         if strange := [key for key in flags.overrides if not key.startswith(_MODEL) and key != "max_decisions"]:
             raise InputError(f"--set {strange[0]}: a fork's world is that of its journal. Only model.* may change.")
-        horizon = flags.overrides.get("max_decisions", self._stage.scenario.max_decisions)
+        horizon = flags.overrides.get("max_decisions", self.max_decisions)
         if isinstance(horizon, int) and horizon < at:
             raise InputError(f"--max-decisions counts from the start of the episode, so it must be {at} or more.")
         base_url = flags.base_url or (None if agent and agent != start.agent else start.base_url)
@@ -53,8 +55,16 @@ class Forker:
         model = {f"{_MODEL}{key}": value for key, value in (start.model or {}).items()}
         overrides = {**({} if agent and agent != start.agent else model), **flags.overrides}
         grid = replace(flags, base_url=base_url, chaos=start.chaos, overrides=overrides)
+        entrant = Entrant(agent, None if agent else start.agent, prompt=start.prompt)
+        if planned := planned_cell(self.path):
+            grid, entrant = (
+                replace(grid, isolate=planned.isolate),
+                replace(entrant, replies={} if agent else planned.replies),
+            )
+            search_for_agents_in(planned.cwd)
         # A fork is an inquiry: it starts with no snapshot of fixes, and teaches the file of them nothing.
-        cell = grid.cell(stage, Entrant(agent, None if agent else start.agent, prompt=start.prompt), dry_run=True)
+        cell = grid.cell(stage, entrant, dry_run=True)
+        cell = replace(cell, cwd=planned.cwd) if planned and not agent else cell
         eras = [*(start.fork.earlier if start.fork else ()), GuardsUntil(guards=start.guards, until=at)]
         earlier = tuple(era.model_copy(update={"until": min(era.until, at)}) for era in eras)
         fork = Fork(journal=str(self.path), at=at, agent=start.agent, earlier=earlier)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from outlive.core.errors import InputError
+from outlive.core.guard import SCRIPT_GUARDS
 from outlive.core.records import copy_with
 from outlive.experiments.cast import Troupe
 from outlive.experiments.plan import Cell
-from outlive.experiments.registry import choose_guards
+from outlive.experiments.registry import choose_guards, world_kind
 from outlive.experiments.settings import model_settings
 from outlive.experiments.stage import Stage
 from outlive.files.errors import FileError
@@ -17,7 +18,6 @@ from outlive.models.budget import Budget
 from outlive.models.secrets import redact
 
 MAX_EPISODES = 200_000
-_OF_SCRIPTS = ("precheck", "retry", "fixes")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Entrant:
     overrides: Mapping[str, object] = field(default_factory=dict)
     prompt: str | None = None
     origin: str | None = None
+    replies: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Grid:
         base_url, overrides = entrant.base_url or self.base_url, {**self.overrides, **entrant.overrides}
         model = model_settings(overrides)
         troupe = Troupe(model, base_url, Budget(self.budget_usd))
+        troupe.replies.update(entrant.replies)
         if entrant.spec:
             origins = {entrant.spec: entrant.origin} if entrant.origin else stage.origins
             stage = replace(stage.played_by(entrant.spec), origins=origins)
@@ -93,12 +95,19 @@ class Grid:
         learns_in = str(stage.knowledge_base.path) if stage.knowledge_base else None
         return Cell(settings, base_url, self.isolate, troupe.replies, stage.snapshot, learns_in)
 
+    def _meant_for(self, world: str, overrides: Mapping[str, object]) -> Mapping[str, object]:
+        """Without the settings that only another of the grid's worlds has."""
+        known = {each: set(world_kind(each.partition(":")[0]).scenario_type({}).model_fields) for each in self.worlds}
+        foreign = set[str]().union(*known.values()) - known[world]
+        return {key: value for key, value in overrides.items() if key.partition(".")[0] not in foreign}
+
     def _stages(self) -> Iterator[tuple[Stage, Entrant]]:
         entrants = [each for index, each in enumerate(self.entrants) if each not in self.entrants[:index]]
         chosen = [choose_guards(spec) for spec in self.guards]
         for world, entrant in itertools.product(dict.fromkeys(self.worlds), entrants or [Entrant()]):
             try:
-                stage = Stage.build(world, "none", overrides := {**self.overrides, **entrant.overrides})
+                overrides = {**self.overrides, **entrant.overrides}
+                stage = Stage.build(world, "none", self._meant_for(world, overrides))
                 model_settings(overrides)
             except (InputError, FileError) as error:
                 if origin := (entrant.origin if entrant.overrides else None) or self.origin:
@@ -109,7 +118,7 @@ class Grid:
 
 
 def _ablation(guards: tuple[str, ...], stage: Stage) -> list[tuple[str, ...]]:
-    every = tuple(name for name in guards if stage.scenario.scripts.enabled or name not in _OF_SCRIPTS)
+    every = tuple(name for name in guards if stage.scenario.scripts.enabled or name not in SCRIPT_GUARDS)
     if not every:
         raise InputError("There is no guard to ablate. Name some in --guards; those of scripts need --scripts.")
     return [(), every, *((name,) for name in every), *(tuple(g for g in every if g != name) for name in every)]

@@ -83,17 +83,18 @@ class ResumedJournal(Journal):
         self._hear = listener
         self._recorded = set[int]()
         self._retracer: Retracer | None = None
-        self._is_open = True
+        self._opening: JsonObject | None = None
 
-    def retrace(self, past: Past, retracer: Retracer) -> None:
-        self._recorded, self._retracer, self._is_open = set(past.replies), retracer, False
+    def retrace(self, past: Past, retracer: Retracer, base_url: str | None) -> None:
+        self._recorded, self._retracer = set(past.replies), retracer
+        self._opening = {"type": "resume", "base_url": base_url}
 
     def write(self, line: JsonObject) -> None:
         is_new = not self._retracer or not (self._retracer.is_behind or line["type"] == "start")
         if is_new and not (line["type"] == "reply" and line["decision"] in self._recorded):
-            if not self._is_open:
-                super().write({"type": "resume"})
-                self._is_open = True
+            if self._opening:
+                super().write(self._opening)
+                self._opening = None
             super().write(line)
         if self._hear:
             self._hear(line)

@@ -101,6 +101,16 @@ def read_plan(path: Path) -> StoredPlan:
     return plan
 
 
+def planned_cell(journal: Path) -> StoredCell | None:
+    for path in plan_files(journal.parent):
+        with contextlib.suppress(FileError):
+            plan = read_plan(path)
+            for at, _, _, name in plan.episodes:
+                if name == journal.name:
+                    return plan.cells[at]
+    return None
+
+
 def lock(path: Path) -> FileLock:
     """Held by whoever plays that plan, or with a folder's own name, adds a plan to it."""
     return FileLock(path.with_name(f".{path.name}.lock"))
@@ -146,11 +156,11 @@ def _name(folder: Path, episodes: Sequence[tuple[Cell, int, int]]) -> Iterator[J
             taken |= {name.lower() for *_, name in read_plan(path).episodes}
     cells = [cell.settings for cell in dict.fromkeys(cell for cell, _, _ in episodes)]
     worlds, guards = {each.world for each in cells}, {each.guards for each in cells}
-    every, attempts = max(guards, key=len), dict[str, int]()
+    attempts: dict[str, int] = {}
     for cell, seed, repeat in episodes:
         own = cell.settings
         more = [own.world.removesuffix(".yaml")] * (len(worlds) > 1)
-        more += [guard_words(own.guards, every).replace(", ", "+")] * (len(guards) > 1)
+        more += [guard_words(own.guards, guards).replace(", ", "+")] * (len(guards) > 1)
         more += [f"fork{own.fork.at}"] if own.fork else []
         stem = journal_stem(own, seed, *more)
         while (name := numbered(stem, attempts.get(stem, 1), ".jsonl")).lower() in taken:
@@ -168,6 +178,17 @@ def _store(path: Path, laid: Sequence[Job], jobs: int | None, budget_usd: float 
         cells=tuple(StoredCell.model_validate(cell, from_attributes=True) for cell in indexes),
         episodes=tuple((indexes[job.cell], job.seed, job.repeat, job.path.name) for job in laid),
     )
+    _write(path, plan)
+
+
+def change_budget(path: Path, budget_usd: float) -> None:
+    try:
+        _write(path, read_plan(path).model_copy(update={"budget_usd": budget_usd}))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _write(path: Path, plan: StoredPlan) -> None:
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("w", encoding="ascii") as file:

@@ -6,26 +6,10 @@ from importlib.metadata import EntryPoint, entry_points
 
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
-from outlive.core.guard import Guard
+from outlive.core.guard import GUARD_ORDER, Guard
 from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
 from outlive.core.world import WorldKind
-
-# Guards act in this order, whatever order they were named in. Any others follow by name.
-_GUARD_ORDER = (
-    "repair",
-    "loop",
-    "goals",
-    "anchors",
-    "cost",
-    "fallback",
-    "trust",
-    "humility",
-    "backpressure",
-    "precheck",
-    "retry",
-    "fixes",
-)
 
 
 @cache
@@ -57,7 +41,7 @@ def agent_fault(spec: str, kind: WorldKind[Scenario]) -> str | None:
 
 
 def guard_names() -> list[str]:
-    return list(dict.fromkeys([*_GUARD_ORDER, *_entries("guards")]))
+    return list(dict.fromkeys([*GUARD_ORDER, *_entries("guards")]))
 
 
 def choose_guards(spec: str) -> tuple[str, ...]:

@@ -25,17 +25,21 @@ _NO_CAP = 10**9
 
 @dataclass(frozen=True)
 class Rescue:
-    """`decision` is None if no fork was alive at the time `until`. It is `exact` if every later one was `tried`."""
+    """`decision` is None if no fork was alive at the time `until`. It is `exact` if every later one was `tried`.
+
+    `max_decisions` is what that fork needs to get so far, if the episode's own cap is too low.
+    """
 
     decision: int | None
     until: float
     tried: tuple[int, ...]
     exact: bool
+    max_decisions: int | None
 
 
 async def rescue(path: Path, death: PostMortem, tell: Callable[[str], None]) -> Rescue:
     """The last few decisions are tried in turn. Further back the steps double, and the last gap is then halved."""
-    forker, results = Forker(path, tell), dict[int, bool]()
+    forker, results = Forker(path, tell), dict[int, int | None]()
     own = [
         line.decision for line in forker.past.steps if isinstance(line, ObservationLine) and line.actor == death.actor
     ]
@@ -46,9 +50,9 @@ async def rescue(path: Path, death: PostMortem, tell: Callable[[str], None]) -> 
 
         async def lives(back: int) -> bool:
             job = Job(cell(own[-back]), forker.past.start.seed, forker.past.start.repeat, path)
-            results[own[-back]] = await _lives(crew, job, death.actor, until)
+            results[own[-back]] = await _decisions_to_live(crew, job, death.actor, until)
             tell(f"From decision {own[-back]}, expert {'lives' if results[own[-back]] else 'dies'}.")
-            return results[own[-back]]
+            return bool(results[own[-back]])
 
         steps = itertools.chain(range(1, _TRIED_IN_TURN), (_TRIED_IN_TURN * 2**power for power in range(40)))
         dies_at, lives_at = 0, None
@@ -61,10 +65,13 @@ async def rescue(path: Path, death: PostMortem, tell: Callable[[str], None]) -> 
             middle = (lives_at + dies_at) // 2
             lives_at, dies_at = (middle, dies_at) if await lives(middle) else (lives_at, middle)
     exact = set(own[-(lives_at or len(own)) :]) <= set(results)
-    return Rescue(own[-lives_at] if lives_at else None, until, tuple(results), exact)
+    decision = own[-lives_at] if lives_at else None
+    needed = results[decision] or 0 if decision else 0
+    return Rescue(decision, until, tuple(results), exact, needed if needed > forker.max_decisions else None)
 
 
-async def _lives(crew: Crew, job: Job, actor: str, until: float) -> bool:
+async def _decisions_to_live(crew: Crew, job: Job, actor: str, until: float) -> int | None:
+    """None if it dies first."""
     times = [0.0]
 
     def hear(line: JsonObject) -> None:
@@ -77,4 +84,5 @@ async def _lives(crew: Crew, job: Job, actor: str, until: float) -> bool:
     if row.ending is Ending.HARNESS_ERROR:
         raise InputError(f"The fork of {job.path} failed: {row.cause}")
     life = next((each for each in row.actors if each.actor == actor), row)
-    return life.ending not in DEATHS or (life.ending is Ending.DIED and life.survived > until)
+    lived = life.ending not in DEATHS or (life.ending is Ending.DIED and life.survived > until)
+    return row.decisions + len(row.actors) if lived else None  # each of several actors may have had one under way

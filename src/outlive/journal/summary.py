@@ -37,7 +37,7 @@ def summaries(paths: Iterable[Path], tell: Callable[[str], None], *, strict: boo
             yield summarise(path)
         except FileError as error:
             if strict and not isinstance(error, UnstartedError):
-                raise
+                raise InputError(f"{error} Move it away to go on without it.") from None
             tell(f"Left out {error}")
 
 

@@ -12,6 +12,7 @@ from outlive.analysis.findings import WAYS, measure_words
 from outlive.analysis.groups import Group
 from outlive.analysis.intervals import Measure
 from outlive.analysis.study import Standings
+from outlive.analysis.survival import followed_until
 from outlive.report.drawing import COLOURS, DASHES, FAINT, INK, WIDTH, Drawing, Scale, path, short, width_of
 
 MAX_CURVES = len(COLOURS)
@@ -40,8 +41,10 @@ def curves_of(standings: Standings) -> dict[Group, str]:
         sets = [every, (), *(each for g in telling for each in ((g,), tuple(name for name in every if name != g)))]
         chosen = [group for guards in dict.fromkeys(sets) for group in groups if group.cohort.guards == guards]
         chosen = chosen if len(chosen) <= MAX_CURVES and standings.effects else []
-        for group in itertools.chain(*zip(groups, reversed(groups), strict=True)):
-            if len(chosen) < MAX_CURVES and all(group.curve != each.curve for each in chosen):
+        shapes = {group: (group.curve, followed_until(group.cohort.sample)) for group in groups}
+        ends = itertools.chain(*zip(groups, reversed(groups), strict=True))
+        for group in sorted(ends, key=lambda group: group.cohort.too_few):
+            if len(chosen) < MAX_CURVES and all(shapes[group] != shapes[each] for each in chosen):
                 chosen.append(group)
     return dict(zip((group for group in groups if group in chosen), COLOURS, strict=False))
 
