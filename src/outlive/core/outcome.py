@@ -49,7 +49,10 @@ class Changes:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A status, a stable code, and a message that a model can act on. `duration` is in world time."""
+    """A status, a stable code, and a message that a model can act on. `duration` is in world time.
+
+    Only the answer to a look-up has a `value`, which is the same answer as data.
+    """
 
     status: Status
     code: str
@@ -59,6 +62,7 @@ class Outcome:
     duration: float = 0
     changes: Changes = Changes()
     refused_by: str | None = None
+    value: Json = None
 
     @classmethod
     def success(cls, message: str, code: str = Code.OK) -> "Outcome":
@@ -83,6 +87,7 @@ class Outcome:
             "duration": self.duration,
             "changes": vars(self.changes),
             "alternatives": [action.to_json() for action in self.alternatives],
+            **({} if self.value is None else {"value": self.value}),
         }
 
     @property

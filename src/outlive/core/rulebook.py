@@ -19,6 +19,21 @@ class GoalRule:
 
 
 @dataclass(frozen=True)
+class Facade:
+    """A world's own names for scripts, where models already know an API for it. Its calls are still verbs.
+
+    `source` is a JavaScript function, which scripts/scope/prelude.js calls. `members` has each name that it gives or
+    adds to, with what may follow the dot. Calls of the `awaited` ones are actions. `help` lists the verbs as called.
+    """
+
+    source: str
+    members: Mapping[str, tuple[str, ...]]
+    awaited: Mapping[str, tuple[str, ...]]
+    help: Callable[[Verbs], str]
+    example: str
+
+
+@dataclass(frozen=True)
 class Rulebook:
     """`briefing` tells a newcomer the aim of the world and how to read its observations.
 
@@ -39,6 +54,7 @@ class Rulebook:
     unit_ms: int = 1000
     wait: Callable[[float], Action | None] | None = None
     reprieve: float = 100
+    facade: Facade | None = None
     strict: bool = False
     guidance: tuple[str, ...] = ()
     demands: Mapping[str, JsonObject] = field(default_factory=dict)

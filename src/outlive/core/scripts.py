@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Literal
+from typing import ClassVar
 
 from pydantic import Field, JsonValue, field_validator
 
@@ -18,6 +18,11 @@ _DAY_MS = 86_400_000
 
 
 class ScriptSettings(Settings):
+    """A world with a facade extends the `names` that scripts are given, and the `modules` that there are."""
+
+    names: ClassVar[tuple[str, ...]] = API_NAMES
+    modules: ClassVar[tuple[str, ...]] = ("bot", "world")
+
     enabled: bool = Field(default=False, description="a reply may be JavaScript; the same as --scripts")
     max_execution_ms: int = Field(default=5000, ge=1, le=_DAY_MS, description="a script's own computing time")
     max_loop_iterations: int = Field(default=1000, ge=1, le=10**12, description="for each entry into a loop")
@@ -29,9 +34,7 @@ class ScriptSettings(Settings):
     )
     max_kept_chars: int = Field(default=50_000, ge=0, le=10**6, description="the variables that carry over")
     predefined_vars: dict[str, JsonValue] = Field(default_factory=dict, description="given to every script, by name")
-    allowed_modules: tuple[Literal["bot", "world"], ...] = Field(
-        default=("bot", "world"), description="what require and import may give"
-    )
+    allowed_modules: tuple[str, ...] = Field(default=modules, description="what require and import may give")
     max_retry_attempts: int = Field(default=3, ge=0, description="how often `retry` asks for a corrected script")
     retry_delay_ms: int = Field(default=1000, ge=0, le=_DAY_MS, description="the real time that it waits before asking")
     knowledge_base_path: str | None = Field(
@@ -43,10 +46,18 @@ class ScriptSettings(Settings):
     @classmethod
     def _usable(cls, variables: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for name, value in variables.items():
-            if not name.replace("$", "_").isidentifier() or name in API_NAMES or _RESERVED.fullmatch(name):
+            if not name.replace("$", "_").isidentifier() or name in cls.names or _RESERVED.fullmatch(name):
                 raise ValueError(f"{name!r} is taken, or is not a name that JavaScript allows.")
             try:
                 json.dumps(value, allow_nan=False)
             except ValueError:
                 raise ValueError(f"{name} holds a number that is not finite.") from None
         return variables
+
+    @field_validator("allowed_modules")
+    @classmethod
+    def _ours(cls, modules: tuple[str, ...]) -> tuple[str, ...]:
+        for name in modules:
+            if name not in cls.modules:
+                raise ValueError(f"A module must be {' or '.join(map(repr, cls.modules))}, not {name[:60]!r}.")
+        return modules

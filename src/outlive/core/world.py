@@ -63,7 +63,12 @@ class Gone:
     outcome: Outcome
 
 
-Event = Due | Ended | Freed | Gone
+@dataclass(frozen=True)
+class Busy:
+    """An action goes on in real time. Between two of these, a driver can hear Ctrl-C."""
+
+
+Event = Due | Ended | Freed | Gone | Busy
 
 
 @dataclass(frozen=True)
@@ -139,7 +144,7 @@ class World(Protocol):
 
 @runtime_checkable
 class Shared(Protocol):
-    """What a `World` adds if it has several actors, and so goes on while one of them thinks or errs.
+    """What a `World` adds if it goes on while an actor thinks or errs, as with several actors or a real clock.
 
     It stops at the horizon itself, by returning None from `advance`, so that all that ends there is told.
     """
@@ -184,7 +189,7 @@ class WorldKind(Protocol[ScenarioT]):
 
     @property
     def scenario_folder(self) -> Path:
-        """Holds the shipped scenarios as `NAME.yaml`, among them `default.yaml`."""
+        """Holds the shipped scenarios as `NAME.yaml`, among them `default.yaml` or the kind's `default_scenario`."""
 
     @property
     def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:

@@ -14,7 +14,7 @@ from outlive.core.outcome import Code, Mistake, Outcome, Status
 from outlive.core.reply import Reading, Reply
 from outlive.core.scenario import Scenario
 from outlive.core.view import STATE_FIELDS, View
-from outlive.core.world import Due, Ended, Ending, Event, Freed, Score, Shared, Verdict, World
+from outlive.core.world import Busy, Due, Ended, Ending, Freed, Gone, Score, Shared, Verdict, World
 from outlive.engine.briefing import brief
 from outlive.engine.continuation import Continuation, attempt, follow_plan, follow_script, mistake
 from outlive.engine.recorder import Recorder
@@ -67,6 +67,9 @@ class Episode:
         self.row: EpisodeRow | None = None
         self.due: str | None = None
         """The actor for whose reply the world's clock has stopped."""
+        self.is_busy = False
+        """The world is at an action, and awaits `go_on`."""
+        self._busy_s = 0.0
         self._scenario, self._recorder = scenario, recorder
         self._actors: dict[str, _Actor] = {}
         self._decisions = 0
@@ -111,7 +114,8 @@ class Episode:
         scripting = self._actors[actor].lane.regime.scripting
         return scripting.pause_s(actor) if scripting else 0
 
-    def submit(self, actor: str, reply: Reply) -> None:
+    def submit(self, actor: str, reply: Reply, *, wait: bool = True) -> None:
+        """Unless it is to `wait`, it returns while a world in real time `is_busy`."""
         replier = self._actors.get(actor)
         if self.row or not replier or not replier.shown:
             raise ValueError(f"No observation awaits a reply from {actor!r}.")
@@ -125,12 +129,17 @@ class Episode:
             # As the journal has it, so that re-executing gives the same.
             replier.shown, replier.reading, replier.latency_s = None, reading, round(reply.latency_s, 4)
             replier.lost = reply.failure if reply.given_up else None
-            self._run()
+            self._run(wait=wait)
+
+    def go_on(self) -> None:
+        with self._contained():
+            self._run(wait=False)
 
     def end(self, verdict: Verdict, trace: str | None = None) -> EpisodeRow:
         """End it from outside, unless it is over already."""
         if self.row:
             return self.row
+        self.is_busy = False
         try:
             with self._resources:
                 if verdict.ending is not Ending.HARNESS_ERROR:
@@ -161,11 +170,18 @@ class Episode:
             regimes.append(Regime(era, rulebook, scripting, watchers))
         return regimes
 
-    def _run(self) -> None:
+    def _run(self, *, wait: bool = True) -> None:
+        self.is_busy = False
         while not (verdict := self._verdict or self._world.verdict or self._past_horizon()):
             if self.due is None:
                 began_s, event = time.perf_counter(), self._world.advance()
-                self._take(event, time.perf_counter() - began_s)
+                self._busy_s += time.perf_counter() - began_s
+                if not isinstance(event, Busy):
+                    took_s, self._busy_s = self._busy_s, 0
+                    self._take(event, took_s)
+                elif not wait:
+                    self.is_busy = True
+                    return
             elif reading := self._actors[self.due].reading:
                 actor, self.due = self._actors[self.due], None
                 if not (self._shared and self._shared.delay(actor.lane.actor, actor.latency_s)):
@@ -174,7 +190,7 @@ class Episode:
                 return
         self.end(verdict)
 
-    def _take(self, event: Event | None, took_s: float) -> None:
+    def _take(self, event: Due | Ended | Freed | Gone | None, took_s: float) -> None:
         if event is None:
             cause = "max_decisions" if self._capped and self._world.time < self._scenario.max_time else "max_time"
             self._verdict = self._world.verdict or Verdict(Ending.HORIZON, cause)

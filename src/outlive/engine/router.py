@@ -98,7 +98,9 @@ class Router:
                 Status.UNKNOWN, Code.NO_ANSWER, _NO_ANSWER, duration=outcome.duration, changes=outcome.changes
             )
         self._recorder.outcome(lane.decision, lane.actor, outcome)
-        self._remember(lane, str(lane.running.action), lane.running.source, outcome)
+        # A script's look-ups would crowd its actions out of the prompt, and pass for a loop.
+        if outcome.value is None or lane.running.source is not Source.SCRIPT:
+            self._remember(lane, str(lane.running.action), lane.running.source, outcome)
         lane.running, lane.view = None, View(self._world.observe(lane.actor))
         self._recorder.reached(lane.view)
         return outcome

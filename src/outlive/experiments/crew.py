@@ -59,9 +59,12 @@ class Crew:
         self._lineups: dict[str, Lineup] = {}
         self._troupes: dict[str, Troupe] = {}
         self._isolation = Isolation()
+        self._episode: Episode | None = None
 
     @property
-    def awaits_a_model(self) -> bool:
+    def awaits_a_model_or_world(self) -> bool:
+        if self._episode and self._episode.is_busy:
+            return True
         return any(model.in_flight for lineup in self._lineups.values() for model in lineup.models)
 
     def lineup(self, cell: Cell) -> Lineup:
@@ -104,7 +107,7 @@ class Crew:
             raise
         recorded = {**(parent.replies if parent else {}), **(past.replies if past else {})}
         scripts = [*(parent.scripts if parent else ()), *(past.scripts if past else ())]
-        episode = lineup.stage.begin(settings, opened, scripts)
+        self._episode = episode = lineup.stage.begin(settings, opened, scripts)
         if past and past.start.world_version and not episode.row:
             try:
                 check_version(job.path, past.start, StartLine.model_validate(starts[0]), "resumed")

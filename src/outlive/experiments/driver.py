@@ -49,8 +49,11 @@ class Driver:
                 assert due is not None
                 if self._pause_s:
                     await asyncio.sleep(self._pause_s)
-                episode.submit(due, await thinking[due])
+                episode.submit(due, await thinking[due], wait=False)
                 del thinking[due]
+                while episode.is_busy:
+                    await asyncio.sleep(0)
+                    episode.go_on()
         except ProviderError as error:
             self._end(Verdict(Ending.PROVIDER_ERROR, str(error)))
         except BudgetError as error:

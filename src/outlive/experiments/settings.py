@@ -68,8 +68,9 @@ class Loaded(NamedTuple):
 
 def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, object]) -> Loaded:
     """A shipped scenario or a file, with the user's settings laid over it."""
-    if (name or "default") in scenario_names(kind):
-        path = kind.scenario_folder / f"{name or 'default'}.yaml"
+    name = getattr(kind, "default_scenario", "default") if name in ("", "default") else name
+    if name in scenario_names(kind):
+        path = kind.scenario_folder / f"{name}.yaml"
     elif (path := user_path(name)).suffix.lower() not in (".yaml", ".yml") and not path.is_file():
         raise InputError(f"{unknown('scenario', name, scenario_names(kind))} A file's name ends in .yaml.")
     document = read_yaml(path)

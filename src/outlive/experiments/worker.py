@@ -113,10 +113,10 @@ class _Worker:
                 self._task.cancel()
 
     async def _pulse(self) -> None:
-        """A slow model is no hang: its own time-outs bound it."""
+        """A slow model or action is no hang: its own time-outs bound it."""
         while True:
             await asyncio.sleep(BEAT_S)
-            if self._crew.awaits_a_model:
+            if self._crew.awaits_a_model_or_world:
                 self._send(("beat",))
 
     def _hear(self, line: JsonObject) -> None:

@@ -123,6 +123,7 @@ class OutcomeLine(DecisionLine):
     refused_by: str | None
     refused: dict[str, JsonValue] | None = None
     source: str | None = None
+    value: JsonValue = None
 
 
 class ScriptError(Record):

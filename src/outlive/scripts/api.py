@@ -4,14 +4,14 @@ import dataclasses
 import json
 import types
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from outlive.core.json import JsonObject
 from outlive.core.rulebook import Rulebook
-from outlive.core.scripts import API_NAMES, ScriptSettings
+from outlive.core.scripts import ScriptSettings
 from outlive.core.verb import Verb
 from outlive.core.view import STATE_FIELDS
 
@@ -29,7 +29,12 @@ class Api:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return frozenset({*API_NAMES, *self.settings.predefined_vars})
+        return frozenset({*self.settings.names, *self.settings.predefined_vars})
+
+    @cached_property
+    def loadable(self) -> frozenset[str]:
+        """The names that a script may declare again, with what `require` gives."""
+        return frozenset({"bot", "world", *set(self.settings.names).difference(ScriptSettings.names)})
 
     @cached_property
     def verbs(self) -> tuple[str, ...]:
@@ -41,7 +46,14 @@ class Api:
 
     @cached_property
     def members(self) -> dict[str, tuple[str, ...]]:
-        return {"bot": self.verbs, "world": (*self.fields, "time", *self.queries)}
+        """What may follow the dot, for each name that has a closed list."""
+        members = {"bot": self.verbs, "world": (*self.fields, "time", *self.queries)}
+        more = self.rulebook.facade.members if self.rulebook.facade else {}
+        return members | {name: (*members.get(name, ()), *added) for name, added in more.items()}
+
+    @cached_property
+    def awaited(self) -> Mapping[str, tuple[str, ...]]:
+        return self.rulebook.facade.awaited if self.rulebook.facade else {"bot": self.verbs}
 
     @property
     def modules_advice(self) -> str:
@@ -62,7 +74,17 @@ class Api:
             "max_kept_chars": self.settings.max_kept_chars,
             "epoch_ms": _EPOCH_MS,
             "unit_ms": self.rulebook.unit_ms,
+            "facade": self._facade,
         }
+
+    @property
+    def _facade(self) -> JsonObject | None:
+        """On one line, as the files in scope/ are."""
+        if not (facade := self.rulebook.facade):
+            return None
+        lines = (text for line in facade.source.splitlines() if not (text := line.strip()).startswith("//"))
+        parameters = {name: tuple(self.rulebook.verbs[name].parameters) for name in self.verbs}
+        return {"source": " ".join(lines), "parameters": parameters}
 
 
 def _spellings(verbs: Iterable[Verb]) -> tuple[str, ...]:
@@ -71,22 +93,25 @@ def _spellings(verbs: Iterable[Verb]) -> tuple[str, ...]:
 
 def api_help(rulebook: Rulebook, settings: ScriptSettings) -> str:
     state = typing.get_type_hints(rulebook.state_type) if rulebook.state_type else dict.fromkeys(STATE_FIELDS)
-    queries = [f"world.{verb.name}()" for verb in rulebook.verbs if verb.read_only]
+    facade = rulebook.facade
+    queries = [f"world.{verb.name}()" for verb in rulebook.verbs if verb.read_only and not facade]
     given = [f"{name} = {_brief(json.dumps(value))}" for name, value in settings.predefined_vars.items()]
     notes = [
         f"{', '.join(queries)}: as on bot, with no await." if queries else "",
         'Give an action\'s "anchor", "cost" and "fallback" in a second object.' if rulebook.strict else "",
         f"Defined for you: {'; '.join(given)}." if given else "",
     ]
+    verbs = "\n".join(f"bot.{verb.name}({_object(verb)}): {verb.description}" for verb in rulebook.verbs)
+    idle = f"await bot.{rulebook.idle.verb}({json.dumps(rulebook.idle.params) if rulebook.idle.params else ''});"
     return (Path(__file__).with_name("help.md").read_text(encoding="utf-8")).format(
-        verbs="\n".join(f"bot.{verb.name}({_object(verb)}): {verb.description}" for verb in rulebook.verbs),
+        verbs=facade.help(rulebook.verbs) if facade else verbs,
         fields="; ".join(f"{name}{_shape(kind, ': ')}" for name, kind in state.items()),
         unit=rulebook.time_unit,
         one=rulebook.time_unit.removesuffix("s"),
         unit_ms=rulebook.unit_ms,
         notes="".join(f"{note}\n" for note in notes if note),
         s=settings,
-        example=f"await bot.{rulebook.idle.verb}({json.dumps(rulebook.idle.params) if rulebook.idle.params else ''});",
+        example=facade.example if facade else idle,
     )
 
 

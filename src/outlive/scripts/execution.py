@@ -137,7 +137,7 @@ class Execution:
                     fits = len(value) <= settings.max_output_chars
                     run.value = _decode(value) if fits else _capped(value, settings.max_output_chars)
                     run.not_kept = self.kept.update(
-                        variables, program.functions, self.api.names | self.sandbox.builtins
+                        variables, program.functions, self.api.names | self.sandbox.builtins, self.api.loadable
                     )
                     return
                 case _:

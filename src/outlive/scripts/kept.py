@@ -31,7 +31,9 @@ class Kept:
     def texts(self, *, functions: bool) -> dict[str, str]:
         return {name: entry.text for name, entry in self._entries.items() if entry.is_function == functions}
 
-    def update(self, variables: Iterable[object], functions: Container[str], taken: Container[str]) -> tuple[str, ...]:
+    def update(
+        self, variables: Iterable[object], functions: Container[str], taken: Container[str], loadable: Container[str]
+    ) -> tuple[str, ...]:
         """Take in what a script left, and name what could not be kept.
 
         A function is kept only if its source is among `functions`, or was kept before: a closure would not survive.
@@ -40,7 +42,7 @@ class Kept:
         for variable in variables:
             match variable:
                 case [str(name), _] if name in taken and name not in _FREE_TO_TAKE:
-                    lost += [name] if name not in ("bot", "world") else []  # as from `require`, which is no loss
+                    lost += [name] if name not in loadable else []  # as from `require`, which is no loss
                 case [str(name), dict(found)]:
                     self._entries.pop(name, None)
                     entry = _Entry(str(found.get("json") or found.get("source")), "json" not in found)

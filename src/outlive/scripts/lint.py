@@ -85,15 +85,17 @@ def _unknown_names(names: Names, api: Api, builtins: Collection[str]) -> Iterato
 
 def _unknown_members(names: Names, api: Api) -> Iterator[tuple[Node, str]]:
     """These are refused even inside `try`, where models put whole scripts: an invented action is never meant."""
-    for owner, other, kind in (("bot", "world", "action"), ("world", "bot", "query")):
+    for owner in api.members:
+        kind = "query" if owner == "world" else "action" if owner in api.awaited else f"part of {owner}"
         uses = [(text(field(member, "property")), member) for member in names.members(owner)]
         strange = [(name, member) for name, member in uses if name not in api.members[owner]]
         excused = _OF_EVERY_OBJECT | {name for name, member in strange if _is_tested(member)}
         for name, member in strange:
             if name not in excused:
+                other = next((other for other, members in api.members.items() if name in members), None)
                 elsewhere = f"Unknown {kind} {name!r}. Did you mean '{other}.{name}'?"
                 where = field(member, "property") or member
-                yield where, elsewhere if name in api.members[other] else unknown(kind, name, api.members[owner])
+                yield where, elsewhere if other else unknown(kind, name, api.members[owner])
                 break
 
 

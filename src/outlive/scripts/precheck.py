@@ -25,7 +25,7 @@ def precheck(run: Run, api: Api, sandbox: Sandbox, kept: Collection[str]) -> Out
     if not fault and not outline.root.has_error:
         names = Names(outline, kept)
         for name, mend in (
-            (Repair.UNCALLED_FUNCTION, repairs.call_lone_function),
+            (Repair.UNCALLED_FUNCTION, partial(repairs.call_lone_function, api=api)),
             (Repair.MISSING_AWAIT, partial(repairs.await_actions, api=api)),
         ):
             if code := mend(names):

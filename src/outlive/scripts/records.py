@@ -47,6 +47,10 @@ class Call:
     action: Action | None
     outcome: Outcome
 
+    @property
+    def is_look_up(self) -> bool:
+        return self.outcome.value is not None
+
 
 @dataclass(frozen=True)
 class Fault:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from outlive.core.scripts import API_NAMES
 from outlive.scripts.api import Api
 from outlive.scripts.lint import Names
 from outlive.scripts.outline import (
@@ -63,7 +62,12 @@ def await_actions(names: Names, api: Api) -> str | None:
 
 
 def _actions(names: Names, api: Api) -> Iterator[Node]:
-    callees = [member for member in names.members("bot") if text(field(member, "property")) in api.verbs]
+    callees = [
+        member
+        for owner, verbs in api.awaited.items()
+        for member in names.members(owner)
+        if text(field(member, "property")) in verbs
+    ]
     callees += names.uses.get("sleep", []) if "sleep" not in names.bindings else []
     for callee in callees:
         if (call := callee.parent) and call.type == "call_expression" and parent_type(call) != "await_expression":
@@ -99,14 +103,14 @@ def _awaiting(call: Node, names: Names) -> tuple[Edit, ...]:
     return ()
 
 
-def call_lone_function(names: Names) -> str | None:
+def call_lone_function(names: Names, api: Api) -> str | None:
     """A function that is all of the script, or its plain entry among declarations, and asks for what we can give."""
     outline = names.outline
     statements = [each for each in outline.statements if not _is_preamble(each)]
     if len(statements) > 1 and not all(each.type.endswith("declaration") for each in statements):
         return None
     if len(statements) == 1 and (inner := parts(statements[0])) and inner[0].type in FUNCTIONS:  # it has no name
-        if statements[0].type != "expression_statement" or (given := _arguments(inner[0])) is None:
+        if statements[0].type != "expression_statement" or (given := _arguments(inner[0], api)) is None:
             return None
         return outline.edited(
             [Edit(inner[0].start_byte, 0, "return await ("), Edit(end_of(inner[0]), 0, f")({given})")]
@@ -115,7 +119,7 @@ def call_lone_function(names: Names) -> str | None:
     entries = [
         (name, given)
         for name, function in functions.items()
-        if (given := _arguments(function)) is not None
+        if (given := _arguments(function, api)) is not None
         and (len(statements) == 1 or name in _ENTRY_POINTS or given.startswith("bot"))
         and all(use in names.bindings[name] or function in ancestors(use) for use in names.uses[name])
     ]
@@ -129,14 +133,14 @@ def _is_preamble(statement: Node) -> bool:
     return is_directive or statement.type in ("empty_statement", "import_statement")
 
 
-def _arguments(function: Node) -> str | None:
+def _arguments(function: Node, api: Api) -> str | None:
     """What to call it with, or None if it wants something that only its author knows."""
     given = []
     for parameter in parts(field(function, "parameters")) or filter(None, [field(function, "parameter")]):
         wanted = parts(parameter) if parameter.type == "object_pattern" else [parameter]
         if parameter.type == "assignment_pattern":
             given.append("undefined")
-        elif all(text(each) in API_NAMES for each in wanted):
+        elif all(text(each) in api.settings.names for each in wanted):
             given.append("globalThis" if parameter.type == "object_pattern" else text(parameter))
         else:
             return None

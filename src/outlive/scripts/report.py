@@ -46,7 +46,8 @@ def _details(run: Run, fault: Fault) -> Iterator[str]:
         yield f"  {fault.line} | {source}"
     if len(fault.stack) > 1:
         yield f"Stack: {' < '.join(fault.stack)}"
-    done = [call for call in run.calls if call.action and call.outcome.status is not Status.BLOCKED]
+    acts = (call for call in run.calls if call.action and not call.is_look_up)
+    done = [call for call in acts if call.outcome.status is not Status.BLOCKED]
     shown = [f"{call.action} -> {call.outcome.status}" for call in done[-_MAX_CALLS:]]
     earlier = f", the last {len(shown)} of {len(done)}" if len(done) > len(shown) else ""
     yield f"Already done{earlier}: {'; '.join(shown)}" if done else "No action reached the world."

@@ -208,9 +208,8 @@ class Scripting:
 
 def _has_acted(run: Run) -> bool:
     """An action that the schema refused was no attempt. Any other may have had a fallback played for it."""
-    return any(
-        call.outcome.code != Code.INVALID_SCHEMA or call.outcome.status is not Status.BLOCKED for call in run.calls
-    )
+    outcomes = (call.outcome for call in run.calls if not call.is_look_up)
+    return any(outcome.code != Code.INVALID_SCHEMA or outcome.status is not Status.BLOCKED for outcome in outcomes)
 
 
 def _is_other_error(failed: Run, later: Run) -> bool:

@@ -1,8 +1,8 @@
 // `require`, and what `import` is turned into.
 "use strict";
-(_, { setup, bot, world }) => {
+(_, { setup, modules }) => {
   function require(name) {
-    if (setup.modules.includes(name)) return { bot, world }[name];
+    if (setup.modules.includes(name)) return modules[name];
     throw new ReferenceError(`There is no module '${name}'. ${setup.modules_advice}`);
   }
 

@@ -23,7 +23,7 @@
   function part(name) {
     if (!parts.has(name)) {
       const builtins = { Date, Error, Promise, Proxy, Reflect, Set, String, WeakMap, defineProperty, then };
-      const ours = { setup, send, encode, part, bot, world, seed: request.seed, time: () => view.time };
+      const ours = { setup, send, encode, part, modules: { bot, world, ...facade?.modules }, seed: request.seed, time: () => view.time };
       parts.set(name, evaluate(host("part", name))(builtins, ours));
     }
     return parts.get(name);
@@ -56,7 +56,7 @@
 
   function act(verb, given) {
     parts.get("failures")?.heedDanger();
-    const answer = parse(send("ask", { verb, given: encode(given, true).slice(0, 20000), stack: new Error().stack }));
+    const answer = parse(send("ask", { verb, given: encode(given, true).slice(0, 20000), stack: new Error().stack }), facade?.revive);
     view = answer.view;
     state = undefined;
     if (answer.failure) throw part("failures").actionError(answer);
@@ -87,11 +87,13 @@
   defineProperty(world, "world", { value: world });
   for (const verb of setup.verbs) bot[verb] = promising(verb);
   for (const verb of setup.queries) world[verb] = (...given) => act(verb, given);
+  // It adds to `bot` and `world`, and gives more `names` and `modules`. Its `revive` restores the objects that `isData`.
+  const facade = setup.facade && evaluate(setup.facade.source)({ setup, bot, world, act, promising });
   for (const name of setup.fields) {
-    const get = () => (name === "time" ? view.time : (state ??= parse(view.state))[name]);
+    const get = () => (name === "time" ? view.time : (state ??= parse(view.state, facade?.revive))[name]);
     defineProperty(world, name, { enumerable: true, get });
   }
-  const ready = { ...setup.predefined, bot: freeze(bot), world: freeze(world), sleep: promising(null) };
+  const ready = { ...setup.predefined, ...facade?.names, bot: freeze(bot), world: freeze(world), sleep: promising(null) };
   for (const name in ready) offer(name, () => ready[name], false);
   const later = { log: "output", console: "output", require: "modules", ActionError: "failures", Date: "clock", performance: "clock" };
   for (const name in later) offer(name, () => part(later[name])[name], false);
@@ -115,7 +117,7 @@
     if (typeof item !== "object") return typeof item === "number" ? Number.isFinite(item) : !["function", "symbol", "bigint"].includes(typeof item);
     if (item === null) return true;
     const isPlain = Array.isArray(item) ? item.length <= room : (getPrototypeOf(item) ?? plainPrototype) === plainPrototype;
-    return isPlain && keys(item).every((key) => isJson(item[key], depth + 1));
+    return (isPlain || facade?.isData(item)) && keys(item).every((key) => isJson(item[key], depth + 1));
   }
 
   function finish() {
@@ -142,7 +144,7 @@
       view = request.view;
       // With no view, the source is only to be compiled. If it does, this 0 is thrown before any of it runs.
       const main = evaluate(view ? request.source : `throw 0;${request.source}`);
-      for (const [name, json] of request.kept) offer(name, () => parse(json), true);
+      for (const [name, json] of request.kept) offer(name, () => parse(json, facade?.revive), true);
       send("tell", { compiled: true });
       then.call(main(ours), (value) => (returned = { value }), fail);
     } catch (error) {

@@ -1,0 +1,1 @@
+"""Minecraft: a Mineflayer bot, on the embedded server or on the user's own."""

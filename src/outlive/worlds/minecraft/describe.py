@@ -1,0 +1,62 @@
+"""An observation in words."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from outlive.worlds.minecraft.memory import BLOCK_SIGHT, Memory
+from outlive.worlds.minecraft.state import Entity, MinecraftState
+from outlive.worlds.minecraft.task import Task
+
+_MOST = 12
+
+
+def describe(state: MinecraftState, memory: Memory, task: Task, time_s: float, most: int = _MOST) -> str:
+    """No list has more than `most` entries."""
+    below, _, _, above = memory.survey.column
+    overhead = "" if above == "air" else f", under {above}"
+    blocks = (f"{block}{f' x{block.count}' * (1 < block.count < 100)}" for block in state.blocks)
+    wounds = ", ".join(f"{damage} to {cause}" for cause, damage in memory.wounds.items())
+    lines = [
+        status_words(state, time_s),
+        *_task_words(state, task, time_s, most),
+        f"You are at {state.position}, on {below}{overhead}, holding {state.held or 'nothing'}.",
+        wounds and f"Health lost since you last decided: {wounds}.",
+        f"Inventory: {counts_words(state.inventory) or 'empty'}",
+        f"Craftable now: {listed(state.craftable, 3 * most, ', ') or 'nothing'}",
+        f"Nearest blocks within {BLOCK_SIGHT}: {listed(blocks, 2 * most)}",
+        state.remembered and f"Remembered: {listed(map(str, state.remembered), most)}",
+        f"Entities: {listed(map(entity_words, state.entities), most) or 'none'}",
+        state.players and f"Players online: {listed(state.players, most, ', ')}",
+        state.chat and "Chat, oldest first:",
+        *(f"  <{message.speaker}> {message.text}" for message in state.chat),
+        state.request and f"{state.request.speaker} has given you a goal: {state.request.text}",
+    ]
+    return "\n".join(line for line in lines if line and isinstance(line, str))
+
+
+def status_words(state: MinecraftState, time_s: float) -> str:
+    minutes = (state.time_of_day * 60 // 1000 + 6 * 60) % (24 * 60)  # tick 0 is six in the morning
+    clock = f"{minutes // 60:02}:{minutes % 60:02}, {state.daylight}"
+    return f"Second {time_s:.0f} ({clock}). Health {math.ceil(state.vitals.health)}/20. Food {state.vitals.food}/20."
+
+
+def counts_words(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
+def entity_words(entity: Entity) -> str:
+    kind = f" ({entity.type})" if entity.type in ("hostile", "player") else ""
+    return f"{entity.label}{kind} {entity.position} {entity.distance:.0f} away"
+
+
+def listed(entries: Iterable[str], most: int, between: str = "; ") -> str:
+    whole: Sequence[str] = list(entries)
+    return between.join(whole[:most]) + (f" and {len(whole) - most} more" if len(whole) > most else "")
+
+
+def _task_words(state: MinecraftState, task: Task, time_s: float, most: int) -> Iterator[str]:
+    left = f" {task.survive_s - time_s:.0f} s to go." if task.survive_s and time_s < task.survive_s else ""
+    reached = f" Reached: {', '.join(state.task.reached)}." if state.task.reached else ""
+    yield f"Task: {task.aim}{left}{reached}"
+    if missing := state.task.missing:
+        yield f"The blueprint still wants {len(missing)}: {listed(map(str, missing), most // 2)}"

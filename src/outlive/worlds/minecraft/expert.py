@@ -1,0 +1,140 @@
+"""A scripted player that sees what a model sees, and replies as one would: with a short script."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from outlive.core.action import Action
+from outlive.core.agent import Seat
+from outlive.core.errors import InputError
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Outcome, Status
+from outlive.core.reply import Reply
+from outlive.files.yaml import read_yaml
+from outlive.worlds.minecraft.names import DATA
+from outlive.worlds.minecraft.rulebook import MinecraftRulebook
+from outlive.worlds.minecraft.state import MinecraftState
+
+_HUNGRY, _MEALS, _HOLE_DEPTH, _TOO_CLOSE = 14, 6, 3, 6
+_MOST_A_TRIP, _MOST_A_SCRIPT = 8, 8
+
+
+@dataclass(frozen=True)
+class _Way:
+    verb: str = "craftRecipe"
+    source: str | None = None
+    makes: int = 1
+    batch: int = 1
+    tools: tuple[str, ...] = ()
+    needs: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Lore:
+    ways: Mapping[str, _Way]
+    prey: tuple[str, ...]
+    foods: tuple[str, ...]
+
+
+class Expert:
+    """To survive, it makes a sword, hunts, and spends the night in a closed hole."""
+
+    def __init__(self, seat: Seat) -> None:
+        assert isinstance(seat.rulebook, MinecraftRulebook)
+        self._seat, self._task = seat, seat.rulebook.task
+        if strange := sorted({*self._task.hold, *self._task.cells.values()} - {*_lore().ways, "air"}):
+            raise InputError(f"expert does not know how to get {strange[0]}. It knows: {', '.join(_lore().ways)}.")
+        self._failures = 0
+        self._floor: int | None = None
+        """The height of its feet in the hole, once it has begun to dig one."""
+        self._has_lid = False
+
+    async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        state = observation.state
+        assert isinstance(state, MinecraftState)
+        self._failures = self._failures + 1 if outcome and outcome.status in (Status.FAILED, Status.BLOCKED) else 0
+        actions = next(filter(None, self._wishes(state, outcome)))
+        rulebook = self._seat.rulebook
+        if rulebook.strict or not rulebook.script_help:
+            return self._seat.reply(observation, *actions)
+        return Reply("\n".join(["```js", *map(_call, actions), "```"]))
+
+    def _wishes(self, state: MinecraftState, outcome: Outcome | None) -> Iterator[list[Action]]:
+        """The most pressing first. An empty one is met."""
+        if self._failures and self._failures % 2 == 0:
+            self._floor, self._has_lid = None, False
+            yield [Action("moveAway", {"distance": 6})]
+        is_hidden = self._has_lid and not (outcome and outcome.code == "HURT")
+        if not is_hidden and any(each.type == "hostile" and each.distance < _TOO_CLOSE for each in state.entities):
+            self._floor, self._has_lid = None, False
+            yield [Action("defendSelf", {"range": _TOO_CLOSE + 2})]
+        if state.vitals.food <= _HUNGRY and _meals(state):
+            yield [Action("consume")]
+        for item, count in self._task.hold.items():
+            yield _obtain(item, count, state)
+        yield self._build(state)
+        if self._floor is None and state.daylight != "night":
+            yield _obtain("wooden_sword", 1, state)
+            prey = next((each.name for each in state.entities if each.name in _lore().prey), None)
+            if _meals(state) < _MEALS:
+                yield [Action("attackNearest", {"type": prey}) if prey else Action("moveAway", {"distance": 16})]
+        yield self._hide(state)
+        yield [Action("wait", {"ms": 15_000})]
+
+    def _build(self, state: MinecraftState) -> list[Action]:
+        missing = state.task.missing
+        for item, count in Counter(block.name for block in missing if block.name != "air").items():
+            if steps := _obtain(item, count, state):
+                return steps
+        actions: list[Action] = []
+        for block in missing[:_MOST_A_SCRIPT]:
+            place = dict(zip("xyz", block.position.cell, strict=True))
+            if block.name == "air" or (self._failures and not actions):  # something may be in the way
+                actions.append(Action("breakBlockAt", place))
+            if block.name != "air":
+                actions.append(Action("placeBlock", {"type": block.name, **place}))
+        return actions
+
+    def _hide(self, state: MinecraftState) -> list[Action]:
+        x, y, z = state.position.cell
+        self._floor = y - _HOLE_DEPTH if self._floor is None else self._floor
+        if y > self._floor:
+            return [Action("digDown", {"distance": y - self._floor})]
+        if self._has_lid and not self._failures:
+            return []
+        self._has_lid = True
+        return [Action("placeBlock", {"type": "dirt", "x": x, "y": y + 2, "z": z})]
+
+
+def _meals(state: MinecraftState) -> int:
+    return sum(state.inventory.get(food, 0) for food in _lore().foods)
+
+
+def _obtain(item: str, count: int, state: MinecraftState) -> list[Action]:
+    """The next step towards holding so many."""
+    way, gap = _lore().ways[item], count - state.inventory.get(item, 0)
+    if gap <= 0:
+        return []
+    times = math.ceil(gap / way.makes)
+    stations = {block.name for block in state.blocks}
+    wants = [(tool, 1) for tool in way.tools if tool not in stations]
+    for other, number in [*wants, *((name, each * times) for name, each in way.needs.items())]:
+        if steps := _obtain(other, number, state):
+            return steps
+    if way.verb == "collectBlock":
+        return [Action(way.verb, {"type": way.source, "count": min(max(times, way.batch), _MOST_A_TRIP)})]
+    return [Action(way.verb, {"item": way.source or item, "count": times})]
+
+
+def _call(action: Action) -> str:
+    return f"await skills.{action.verb}({', '.join(['bot', *map(json.dumps, action.params.values())])});"
+
+
+@cache
+def _lore() -> _Lore:
+    return TypeAdapter(_Lore).validate_python(read_yaml(DATA / "expert.yaml").data)

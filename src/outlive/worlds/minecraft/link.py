@@ -1,0 +1,84 @@
+"""One Node process, and the JSON lines that pass between it and us."""
+
+import contextlib
+import json
+import select
+import socket
+import subprocess
+import tempfile
+import time
+from typing import Literal
+
+from outlive.core.json import JsonObject, compact
+from outlive.worlds.minecraft.install import Install
+
+_TAIL_BYTES = 400
+
+
+class LinkLostError(Exception):
+    """The process ended, gave up or stopped answering. The message says which."""
+
+
+class Link:
+    """The process ends when its socket closes, so it cannot outlive us."""
+
+    def __init__(self, install: Install, role: Literal["server", "bot"]) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115, as `close` closes it
+        self._unread = b""
+        with theirs:
+            self._process = subprocess.Popen(
+                [install.node, "--max-semi-space-size=8", install.programs / role / "main.ts", str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=self._stderr,
+                cwd=install.programs,
+                env={"NODE_COMPILE_CACHE": str(install.programs.parent / "compiled")},
+                start_new_session=True,  # Ctrl-C is ours to answer
+            )
+
+    def send(self, message: JsonObject) -> None:
+        with contextlib.suppress(OSError):  # `receive` will say that it is lost
+            self._socket.sendall(compact(message).encode() + b"\n")
+
+    def receive(self, patience_s: float) -> JsonObject | None:
+        """None if nothing came in time."""
+        deadline_s = time.monotonic() + patience_s
+        while b"\n" not in self._unread:
+            if not select.select([self._socket], [], [], max(0, deadline_s - time.monotonic()))[0]:
+                return None
+            chunk = b""
+            with contextlib.suppress(OSError):
+                chunk = self._socket.recv(2**16)
+            if not chunk:
+                raise LinkLostError(self._epitaph())
+            self._unread += chunk
+        line, _, self._unread = self._unread.partition(b"\n")
+        message: JsonObject = json.loads(line)
+        if "error" in message:
+            error = LinkLostError(str(message["error"]).removesuffix("."))
+            error.add_note(str(message.get("stack", "")))
+            raise error
+        return message
+
+    def ask(self, message: JsonObject, patience_s: float) -> JsonObject:
+        self.send(message)
+        if (answer := self.receive(patience_s)) is None:
+            raise LinkLostError(f"it gave no answer for {patience_s:g} s")
+        return answer
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._socket.close()
+        self._stderr.close()
+
+    def _epitaph(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if self._process.wait(2) < 0:
+                return "its process was killed"
+        self._stderr.seek(0)
+        lines = self._stderr.read().decode(errors="replace").splitlines()
+        complaint = next((line for line in lines if "Error" in line), "")[:_TAIL_BYTES]
+        return f"its process crashed. {complaint}".strip()

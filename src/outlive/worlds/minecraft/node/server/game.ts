@@ -1,0 +1,130 @@
+// The survival plugin: the clock, and all that moves by it.
+import type { Player, Server } from "flying-squid";
+import { Vec3 } from "vec3";
+import { type Ledger, TICKS_A_SECOND, type Triple } from "../common/lore.ts";
+import { Drops } from "./drops.ts";
+import { Furnace } from "./furnace.ts";
+import { Life } from "./life.ts";
+import { Luck } from "./luck.ts";
+import { Mobs } from "./mobs.ts";
+import { Session } from "./session.ts";
+import type { Setup } from "./setup.ts";
+import { type Slot, slots } from "./stacks.ts";
+import type { Terrain } from "./terrain.ts";
+
+const [DAY_TICKS, DUSK, DAWN] = [24_000, 13_000, 23_000];
+
+interface Store {
+  slots: readonly Slot[];
+  tick?(): void;
+}
+
+export class Game {
+  readonly server: Server;
+  readonly terrain: Terrain;
+  readonly setup: Setup;
+  readonly luck: Luck;
+  readonly drops: Drops;
+  readonly mobs: Mobs;
+  readonly bot = new Life(true);
+  ticks = 0;
+  isRunning = false;
+  readonly #lives = new Map<string, Life>();
+  readonly #sessions = new Set<Session>();
+  readonly #stores = new Map<string, Store>();
+
+  constructor(server: Server, terrain: Terrain, setup: Setup) {
+    [this.server, this.terrain, this.setup] = [server, terrain, setup];
+    this.luck = new Luck(setup.seed, "loot");
+    this.drops = new Drops(server, terrain);
+    this.mobs = new Mobs(this);
+    this.mobs.populate();
+    [this.bot.health, this.bot.food] = [setup.health, setup.food];
+    this.bot.endow(setup.inventory);
+    this.#lives.set(setup.username, this.bot);
+    server.doDaylightCycle = false;
+    server.setTime(this.#timeOfDay);
+    server.on("tick", () => this.#tick()).on("newPlayer", (player: Player) => this.#admit(player));
+    // flying-squid tells everyone but a newcomer who is here, and never says who left.
+    server._sendPlayerList = () => {
+      const data = server.players.map(({ uuid, _client }) => ({
+        uuid,
+        player: { name: _client.username, properties: [] },
+      }));
+      server._writeAll("player_info", { action: { add_player: true }, data });
+    };
+    server._sendPlayerEventLeave = ({ uuid }) => server._writeAll("player_remove", { players: [uuid] });
+  }
+
+  /** From then on nothing counts, however long the episode takes to notice. */
+  get isOver(): boolean {
+    return this.bot.death !== null || this.ticks >= this.setup.limit_s * TICKS_A_SECOND;
+  }
+
+  get isNight(): boolean {
+    return this.#timeOfDay >= DUSK && this.#timeOfDay < DAWN;
+  }
+
+  ledger(places: Triple[]): Ledger {
+    const { death, health, food, inventory, deeds } = this.bot;
+    const blocks = places.map((place) => this.terrain.at(new Vec3(...place)).name);
+    const [time_s, guests] = [this.ticks / TICKS_A_SECOND, this.#lives.size - 1];
+    return { time_s, death, health, food, inventory, deeds, blocks, guests };
+  }
+
+  setBlock(at: Vec3, state: number): void {
+    for (const slot of this.#stores.get(String(at))?.slots ?? [])
+      this.drops.add(slot.take(), at.offset(0.5, 0.25, 0.5));
+    this.#stores.delete(String(at));
+    this.terrain.set(at, state);
+    this.server._writeAll("block_change", { location: at, type: state });
+  }
+
+  storeAt(at: Vec3): Store | undefined {
+    const { name } = this.terrain.at(at);
+    if (!this.#stores.has(String(at)) && (name === "chest" || name === "furnace")) {
+      this.#stores.set(String(at), name === "chest" ? { slots: slots(27) } : new Furnace());
+    }
+    return this.#stores.get(String(at));
+  }
+
+  /** Feet may be a little inside, since the position of one who jumps to build beneath itself comes late. */
+  isOccupied(at: Vec3): boolean {
+    const players = [...this.#sessions].map(({ life }) => ({ position: life.position, width: 0.6, height: 1.8 }));
+    return [...players, ...this.mobs.bodies].some(({ position, width, height }) => {
+      const { x, y, z } = position.minus(at.offset(0.5, 0, 0.5));
+      return Math.max(Math.abs(x), Math.abs(z)) < 0.49 + width / 2 && y < 0.7 && y + height > 0;
+    });
+  }
+
+  get #timeOfDay(): number {
+    const passed = (this.ticks / TICKS_A_SECOND / this.setup.day_length_s) * DAY_TICKS;
+    return Math.floor(this.setup.time_of_day + passed) % DAY_TICKS;
+  }
+
+  #admit(player: Player): void {
+    const life = this.#lives.get(player._client.username) ?? new Life(false);
+    this.#lives.set(player._client.username, life);
+    for (const old of this.#sessions) if (old.life === life) old.player._client.end("You logged in from elsewhere.");
+    const session = new Session(this, player, life);
+    player.once("spawned", () => {
+      if (!player._client.ended) this.#sessions.add(session);
+    });
+    player.once("disconnected", () => {
+      this.#sessions.delete(session);
+      session.closeWindow();
+    });
+  }
+
+  #tick(): void {
+    if (!this.isRunning || this.isOver) return;
+    this.ticks++;
+    const lives = [...this.#sessions].map(({ life }) => life);
+    for (const life of lives) life.tick(this.ticks, this.setup.hunger_s);
+    for (const store of this.#stores.values()) store.tick?.();
+    this.mobs.tick();
+    this.drops.tick(lives);
+    for (const session of this.#sessions) session.tick();
+    if (this.ticks % TICKS_A_SECOND === 0) this.server.setTime(this.#timeOfDay);
+  }
+}

@@ -1,0 +1,95 @@
+// Digging and placing. flying-squid checks neither reach, time nor tool.
+import type { Client } from "minecraft-protocol";
+import { Vec3 } from "vec3";
+import { EYE_HEIGHT } from "../common/lore.ts";
+import type { Game } from "./game.ts";
+import type { Life } from "./life.ts";
+import { itemId, itemName, registry } from "./registry.ts";
+import type { Stack } from "./stacks.ts";
+
+/** From the eye to the nearest point of a block: the game's 4.5, and some slack for a late position. */
+const REACH = 5;
+// A busy machine can deliver the start of a dig late.
+const LEAST_SHARE_OF_TIME = 0.8;
+const SLACK_MS = 50;
+const APPLE_CHANCE = 0.05;
+const FACES = [
+  new Vec3(0, -1, 0),
+  new Vec3(0, 1, 0),
+  new Vec3(0, 0, -1),
+  new Vec3(0, 0, 1),
+  new Vec3(-1, 0, 0),
+  new Vec3(1, 0, 0),
+];
+
+export class Hands {
+  readonly #game: Game;
+  readonly #life: Life;
+  readonly #client: Client;
+  #digging?: { at: Vec3; since_ms: number };
+
+  constructor(game: Game, life: Life, client: Client) {
+    [this.#game, this.#life, this.#client] = [game, life, client];
+  }
+
+  reaches(at: Vec3): boolean {
+    const eye = this.#life.position.offset(0, EYE_HEIGHT, 0);
+    const nearest = eye.max(at).min(at.offset(1, 1, 1));
+    return this.#game.terrain.holds(at) && nearest.distanceTo(eye) <= REACH;
+  }
+
+  startDigging(at: Vec3): void {
+    this.#digging = this.reaches(at) ? { at, since_ms: performance.now() } : undefined;
+    if (this.#digTime(at) === 0) this.finishDigging(at);
+  }
+
+  stopDigging(): void {
+    this.#digging = undefined;
+  }
+
+  finishDigging(at: Vec3): void {
+    const took_ms = this.#digging?.at.equals(at)
+      ? performance.now() - this.#digging.since_ms
+      : Number.NEGATIVE_INFINITY;
+    const isDone = took_ms + SLACK_MS >= LEAST_SHARE_OF_TIME * this.#digTime(at);
+    this.stopDigging();
+    if (this.#game.isOver || !isDone || !this.reaches(at) || !this.#game.terrain.at(at).diggable)
+      return this.correct(at);
+    this.#game.drops.add(this.#loot(at), at.offset(0.5, 0.25, 0.5));
+    this.#game.setBlock(at, 0);
+  }
+
+  place(against: Vec3, face: number): void {
+    const { terrain } = this.#game;
+    const at = against.plus(FACES[face] ?? new Vec3(0, 0, 0));
+    const block = registry.blocksByName[this.#life.hand.stack?.name ?? ""];
+    const isFree = terrain.holds(at) && terrain.at(at).name === "air" && terrain.at(against).name !== "air";
+    const isCrowded = block?.boundingBox === "block" && this.#game.isOccupied(at);
+    this.correct(against);
+    if (this.#game.isOver || !block || !isFree || isCrowded || !this.reaches(against)) return this.correct(at);
+    this.#life.hand.take(1);
+    this.#game.setBlock(at, block.defaultState);
+  }
+
+  /** A client takes its own change for granted until it hears otherwise. */
+  correct(at: Vec3): void {
+    if (!this.#game.terrain.holds(at)) return;
+    this.#client.write("block_change", { location: at, type: this.#game.terrain.at(at).stateId });
+  }
+
+  get #tool(): number | null {
+    const { stack } = this.#life.hand;
+    return stack && itemId(stack.name);
+  }
+
+  #digTime(at: Vec3): number {
+    return this.#game.terrain.at(at).digTime(this.#tool, false, false, false);
+  }
+
+  #loot(at: Vec3): Stack {
+    const block = this.#game.terrain.at(at);
+    if (block.name === "oak_leaves") return this.#game.luck.next() < APPLE_CHANCE ? { name: "apple", count: 1 } : null;
+    const [drop] = block.drops ?? [];
+    return typeof drop === "number" && block.canHarvest(this.#tool) ? { name: itemName(drop), count: 1 } : null;
+  }
+}

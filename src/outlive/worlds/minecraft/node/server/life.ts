@@ -1,0 +1,129 @@
+// A player's body and belongings, which outlast a lost connection.
+import type { Vec3 } from "vec3";
+import { armourPoints, armourSlot, type Counts, FULL, TICKS_A_SECOND, tally } from "../common/lore.ts";
+import { SPAWN } from "./landscape.ts";
+import { registry } from "./registry.ts";
+import { Slot, slots, stow } from "./stacks.ts";
+
+const EAT_TICKS = 32;
+const PULSE_TICKS = 80;
+const WELL_FED = 18;
+const SAFE_FALL = 3;
+
+/** `type` is one of the game's damage types. */
+export interface Harm {
+  type: string;
+  death: string;
+  by?: number;
+}
+
+export interface Witness {
+  hurt(harm: Harm): void;
+  ate(): void;
+  changed(): void;
+}
+
+export class Life {
+  readonly pack = slots(36);
+  readonly armour = [5, 6, 7, 8].map((index) => new Slot((name) => armourSlot(name) === index));
+  readonly offHand = new Slot();
+  readonly cursor = new Slot();
+  readonly deeds: Counts = {};
+  /** Only the bot hungers and bleeds. People who join are guests. */
+  readonly isMortal: boolean;
+  position = SPAWN.clone();
+  health = FULL;
+  food = FULL;
+  death: string | null = null;
+  selected = 0;
+  witness?: Witness;
+  #given: Counts = {};
+  #fallen = 0;
+  #meal?: { slot: Slot; name: string; left: number };
+
+  constructor(isMortal: boolean) {
+    this.isMortal = isMortal;
+  }
+
+  get hand(): Slot {
+    return this.pack[27 + this.selected] ?? this.offHand;
+  }
+
+  /** The hotbar fills first. */
+  get pockets(): Slot[] {
+    return [...this.pack.slice(27), ...this.pack.slice(0, 27)];
+  }
+
+  get inventory(): Counts {
+    const stacks = [...this.pack, ...this.armour, this.offHand, this.cursor].map(({ stack }) => stack);
+    return tally(stacks.flatMap((stack) => (stack ? [[stack.name, stack.count] as const] : [])));
+  }
+
+  endow(items: Counts): void {
+    for (const [name, count] of Object.entries(items)) stow(this.pockets, name, count);
+    this.#given = items;
+  }
+
+  did(deed: string): void {
+    this.deeds[deed] = (this.deeds[deed] ?? 0) + 1;
+  }
+
+  /** To have obtained an item is to have held more of it than was given. */
+  takeStock(): void {
+    for (const [name, count] of Object.entries(this.inventory)) {
+      const beyond = count - (this.#given[name] ?? 0);
+      if (beyond > (this.deeds[`obtain ${name}`] ?? 0)) this.deeds[`obtain ${name}`] = beyond;
+    }
+  }
+
+  move(to: Vec3, onGround: boolean): void {
+    this.#fallen += Math.max(0, this.position.y - to.y);
+    this.position = to;
+    if (!onGround) return;
+    const damage = Math.ceil(this.#fallen - SAFE_FALL - 0.01);
+    this.#fallen = 0;
+    if (damage > 0) this.hurt(damage, { type: "fall", death: "fell from a height" });
+  }
+
+  hurt(damage: number, harm: Harm): void {
+    if (!this.isMortal || this.death) return;
+    const points = this.armour.reduce((sum, { stack }) => sum + (armourPoints(stack?.name) ?? 0), 0);
+    this.health = Math.max(0, this.health - damage * (harm.by === undefined ? 1 : 1 - 0.04 * points));
+    if (!this.health) this.death = harm.death;
+    this.witness?.hurt(harm);
+    this.witness?.changed();
+  }
+
+  startEating(): void {
+    const name = this.hand.stack?.name ?? "";
+    if (registry.foodsByName[name] && this.food < FULL) this.#meal = { slot: this.hand, name, left: EAT_TICKS };
+  }
+
+  stopEating(): void {
+    this.#meal = undefined;
+  }
+
+  tick(ticks: number, hunger_s: number | null): void {
+    this.#chew();
+    if (!this.isMortal) return;
+    const before = this.health + FULL * this.food;
+    if (hunger_s && this.food && ticks % Math.ceil(hunger_s * TICKS_A_SECOND) === 0) this.food--;
+    if (ticks % PULSE_TICKS === 0) {
+      if (this.food >= WELL_FED) this.health = Math.min(FULL, this.health + 1);
+      if (!this.food) this.hurt(1, { type: "starve", death: "starved" });
+    }
+    if (this.health + FULL * this.food !== before) this.witness?.changed();
+  }
+
+  #chew(): void {
+    const meal = this.#meal;
+    if (meal?.slot !== this.hand || this.hand.stack?.name !== meal.name) return this.stopEating();
+    if (--meal.left) return;
+    this.stopEating();
+    this.hand.take(1);
+    this.food = Math.min(FULL, this.food + (registry.foodsByName[meal.name]?.foodPoints ?? 0));
+    this.did("eat");
+    this.witness?.changed();
+    this.witness?.ate();
+  }
+}

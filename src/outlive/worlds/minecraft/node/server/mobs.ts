@@ -1,0 +1,140 @@
+// Animals that wander, and zombies that come at night and walk straight at the bot.
+import { Vec3 } from "vec3";
+import { type Breed, breed, EYE_HEIGHT, TICKS_A_SECOND, weaponDamage } from "../common/lore.ts";
+import { Body } from "./body.ts";
+import type { Game } from "./game.ts";
+import type { Life } from "./life.ts";
+import { Luck } from "./luck.ts";
+import { damageType } from "./registry.ts";
+
+const SCENT = 35;
+const MOB_REACH = 1.4;
+const PLAYER_REACH = 4;
+const HIT_TICKS = 20;
+const SHIELDED_TICKS = 10;
+const SPAWN_TICKS = 5 * TICKS_A_SECOND;
+const DIED = 3;
+
+interface Mob {
+  name: string;
+  breed: Breed;
+  body: Body;
+  health: number;
+  heading?: Vec3;
+  struckAt: number;
+  hitAt: number;
+  burnsAtDawn: boolean;
+}
+
+export class Mobs {
+  readonly #game: Game;
+  readonly #luck: Luck;
+  readonly #alive = new Map<number, Mob>();
+
+  constructor(game: Game) {
+    this.#game = game;
+    this.#luck = new Luck(game.setup.seed, "mobs");
+  }
+
+  get bodies(): Body[] {
+    return [...this.#alive.values()].map(({ body }) => body);
+  }
+
+  populate(): void {
+    for (const { name, count, at } of this.#game.setup.mobs) {
+      for (let made = 0; made < count; made++) {
+        const place = at ? new Vec3(...at).offset(0.5, 0, 0.5) : this.#somewhere(6, 24);
+        if (place) this.#add(name, place, false);
+      }
+    }
+  }
+
+  strike(id: number, life: Life): void {
+    const [mob, { ticks, server, drops }] = [this.#alive.get(id), this.#game];
+    if (!mob || ticks < mob.struckAt + SHIELDED_TICKS || !this.#reaches(life, mob, PLAYER_REACH)) return;
+    mob.struckAt = ticks;
+    mob.health -= weaponDamage(life.hand.stack?.name) ?? 1;
+    mob.body.drift = towards(life.position, mob.body.position).scaled(0.25);
+    const sourceTypeId = damageType("player_attack");
+    server._writeAll("damage_event", { entityId: id, sourceTypeId, sourceCauseId: 0, sourceDirectId: 0 });
+    if (mob.health > 0) return;
+    life.did(`kill ${mob.name}`);
+    drops.add({ name: mob.breed.drop, count: mob.breed.count }, mob.body.position);
+    this.#remove(mob);
+  }
+
+  tick(): void {
+    const { ticks, isNight, setup } = this.#game;
+    const nightly = [...this.#alive.values()].filter((mob) => mob.burnsAtDawn);
+    if (!isNight) for (const mob of nightly) this.#remove(mob);
+    const place = isNight && nightly.length < setup.zombies && ticks % SPAWN_TICKS === 0 && this.#somewhere(14, 22);
+    if (place) this.#add("zombie", place, true);
+    for (const mob of this.#alive.values()) {
+      const isHunting = mob.breed.damage && mob.body.position.distanceTo(this.#game.bot.position) < SCENT;
+      const heading = isHunting ? this.#hunt(mob) : this.#wander(mob);
+      mob.body.move(heading?.scaled(mob.breed.speed / TICKS_A_SECOND));
+    }
+  }
+
+  #hunt(mob: Mob): Vec3 | undefined {
+    const { bot, ticks } = this.#game;
+    if (ticks >= mob.hitAt + HIT_TICKS && this.#reaches(bot, mob, MOB_REACH)) {
+      mob.hitAt = ticks;
+      bot.hurt(mob.breed.damage, { type: "mob_attack", death: `killed by a ${mob.name}`, by: mob.body.entity.id });
+    }
+    return mob.body.position.xzDistanceTo(bot.position) > 0.9 ? towards(mob.body.position, bot.position) : undefined;
+  }
+
+  #wander(mob: Mob): Vec3 | undefined {
+    if ((this.#game.ticks + mob.body.entity.id) % (2 * TICKS_A_SECOND) === 0) {
+      mob.heading = this.#luck.next() < 0.3 ? this.#anyWay() : undefined;
+    }
+    const ahead = mob.heading && mob.body.position.plus(mob.heading);
+    return ahead && !mob.body.fits(ahead.offset(0, -2, 0)) ? mob.heading : undefined;
+  }
+
+  /** A wall between them stops a blow, either way. */
+  #reaches(life: Life, { body }: Mob, reach: number): boolean {
+    const eye = life.position.offset(0, EYE_HEIGHT, 0);
+    const isSeen = (height: number) => this.#game.terrain.isClear(eye, body.position.offset(0, height, 0));
+    const isNear = life.position.xzDistanceTo(body.position) <= reach;
+    const isLevel = Math.abs(life.position.y - body.position.y) < Math.max(reach, 1.8);
+    return isNear && isLevel && (isSeen(body.height * 0.85) || isSeen(0.3));
+  }
+
+  #anyWay(): Vec3 {
+    const angle = this.#luck.next() * 2 * Math.PI;
+    return new Vec3(Math.cos(angle), 0, Math.sin(angle));
+  }
+
+  #somewhere(nearest: number, furthest: number): Vec3 | undefined {
+    const { terrain, bot } = this.#game;
+    for (let tries = 0; tries < 50; tries++) {
+      const { x, z } = bot.position.plus(this.#anyWay().scaled(this.#luck.between(nearest, furthest)));
+      const place = terrain.surface(x, z);
+      const isRoomy = !terrain.isSolid(place) && !terrain.isSolid(place.offset(0, 1, 0));
+      if (isRoomy && terrain.at(place.offset(0, -1, 0)).name === "grass_block") return place;
+    }
+    return undefined;
+  }
+
+  #add(name: string, at: Vec3, burnsAtDawn: boolean): void {
+    const kind = breed(name);
+    if (!kind) throw new Error(`The embedded server has no ${name}.`);
+    const body = new Body(this.#game.server, this.#game.terrain, name, at);
+    const never = Number.NEGATIVE_INFINITY;
+    const mob = { name, breed: kind, body, health: kind.health, struckAt: never, hitAt: never, burnsAtDawn };
+    this.#alive.set(body.entity.id, mob);
+    body.entity.updateAndSpawn();
+  }
+
+  #remove({ body: { entity } }: Mob): void {
+    this.#alive.delete(entity.id);
+    this.#game.server._writeAll("entity_status", { entityId: entity.id, entityStatus: DIED });
+    entity.destroy();
+  }
+}
+
+function towards(from: Vec3, to: Vec3): Vec3 {
+  return new Vec3(to.x - from.x, 0, to.z - from.z).unit();
+}

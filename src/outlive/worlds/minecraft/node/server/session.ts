@@ -1,0 +1,194 @@
+// One connection. It takes over each packet that flying-squid would get wrong, or take on trust.
+import type { Player } from "flying-squid";
+import { Vec3 } from "vec3";
+import { EYE_HEIGHT } from "../common/lore.ts";
+import { Furnace } from "./furnace.ts";
+import type { Game } from "./game.ts";
+import { Hands } from "./hands.ts";
+import type { Harm, Life, Witness } from "./life.ts";
+import { damageType, entityKind } from "./registry.ts";
+import { type Slot, type Stack, slots } from "./stacks.ts";
+import { type Click, type Owner, Window } from "./window.ts";
+
+interface Aim {
+  location: Vec3;
+  sequence: number;
+}
+
+const IGNORED = ["set_creative_slot", "client_command", "chat_command"];
+const WINDOW_TYPES = { chest: 2, crafting_table: 12, furnace: 14 };
+const [START_DIGGING, STOP_DIGGING, FINISH_DIGGING, DROP_STACK, DROP_ONE, RELEASE] = [0, 1, 2, 3, 4, 5];
+const [ATTACK, FINISHED_EATING] = [1, 9];
+
+export class Session implements Owner, Witness {
+  readonly life: Life;
+  readonly pack: Slot[];
+  readonly cursor: Slot;
+  readonly player: Player;
+  readonly #game: Game;
+  readonly #hands: Hands;
+  readonly #believed = new WeakMap<Slot, string>();
+  readonly #inventory: Window;
+  #open?: { window: Window; at: Vec3; name: string };
+  #windows = 0;
+  #isSneaking = false;
+
+  constructor(game: Game, player: Player, life: Life) {
+    [this.#game, this.player, this.life, this.pack, this.cursor] = [game, player, life, life.pack, life.cursor];
+    this.#hands = new Hands(game, life, player._client);
+    this.#inventory = this.#window(0, slots(4), [...life.armour, ...life.pack, life.offHand]);
+    life.witness = this;
+    life.selected = 0;
+    this.#replaceLogin();
+    this.#replaceHandlers();
+  }
+
+  toss(stack: Stack): void {
+    const yaw = (this.player.yaw * Math.PI) / 128;
+    const thrown = new Vec3(-Math.sin(yaw), 0, Math.cos(yaw)).scaled(0.45);
+    this.#game.drops.add(stack, this.life.position.offset(0, EYE_HEIGHT - 0.3, 0), thrown);
+  }
+
+  hurt({ type, by = -1 }: Harm): void {
+    const source = { sourceTypeId: damageType(type), sourceCauseId: by + 1, sourceDirectId: by + 1 };
+    this.#game.server._writeAll("damage_event", { entityId: this.player.id, ...source });
+  }
+
+  ate(): void {
+    this.#sendItems();
+    this.#write("entity_status", { entityId: this.player.id, entityStatus: FINISHED_EATING });
+  }
+
+  changed(): void {
+    this.#write("update_health", { health: this.life.health, food: this.life.food, foodSaturation: 0 });
+  }
+
+  tick(): void {
+    const open = this.#open;
+    if (open && (this.#game.terrain.at(open.at).name !== open.name || !this.#hands.reaches(open.at))) {
+      this.#write("close_window", { windowId: open.window.id });
+      this.closeWindow();
+    }
+    const store = this.#open && this.#game.storeAt(this.#open.at);
+    for (const [property, value] of store instanceof Furnace && this.#game.ticks % 5 === 0
+      ? store.gauges.entries()
+      : []) {
+      this.#write("craft_progress_bar", { windowId: this.#shown.id, property, value });
+    }
+    this.#sendItems();
+  }
+
+  closeWindow(): void {
+    this.#shown.close();
+    this.#open = undefined;
+    this.#sendItems();
+  }
+
+  get #shown(): Window {
+    return this.#open?.window ?? this.#inventory;
+  }
+
+  #write(packet: string, fields: object): void {
+    this.player._client.write(packet, fields);
+  }
+
+  #window(id: number, grid: Slot[], others: Slot[]): Window {
+    return new Window(id, this.player._client, this, this.#believed, grid, others);
+  }
+
+  #sendItems(): void {
+    if (!this.#game.isOver) this.life.takeStock();
+    this.#shown.sendChanges();
+  }
+
+  #replaceLogin(): void {
+    const { player, life } = this;
+    const spawnEntity = player.spawnEntity;
+    player.entityType = entityKind("player").id;
+    player.data = 0;
+    player.sendingChunks = true; // for ever, so that it sends none of its own
+    player.findSpawnPoint = async () => {
+      player.spawnPoint = life.position;
+    };
+    player.worldSendInitialChunks = async () => {
+      this.#write("game_state_change", { reason: "level_chunks_load_start", gameMode: 0 });
+      for (const { x, z, column } of this.#game.terrain.columns) await player.sendChunk(x, z, column);
+    };
+    // It would wait for the player to look round, and only then put it back where it logged in.
+    player.waitPlayerLogin = player.worldSendRestOfChunks = async () => {};
+    player.updateHealth = () => {
+      this.#inventory.sendAll();
+      this.changed();
+    };
+    player.spawnEntity = (entity) => {
+      spawnEntity(entity);
+      const metadata = this.#game.drops.metadata(entity);
+      if (metadata) this.#write("entity_metadata", metadata);
+    };
+  }
+
+  #replaceHandlers(): void {
+    const [client, life] = [this.player._client, this.life];
+    const own = <Packet>(name: string, handle: (packet: Packet) => void) =>
+      client.removeAllListeners(name).on(name, handle);
+    for (const name of IGNORED) client.removeAllListeners(name);
+    own("block_dig", (packet: Aim & { status: number }) => this.#dig(packet.status, this.#aim(packet)));
+    own("block_place", (packet: Aim & { direction: number }) => this.#use(this.#aim(packet), packet.direction));
+    own("use_item", () => life.startEating());
+    own("close_window", () => this.closeWindow());
+    own("window_click", (click: Click) => {
+      if (click.windowId === this.#shown.id && !this.#game.isOver) this.#shown.click(click);
+      else this.#shown.sendAll();
+      this.#sendItems();
+    });
+    own("use_entity", ({ target, mouse }: { target: number; mouse: number }) => {
+      if (mouse === ATTACK && !this.#game.isOver) this.#game.mobs.strike(target, life);
+    });
+    own("held_item_slot", ({ slotId }: { slotId: number }) => {
+      if (slotId >= 0 && slotId < 9) life.selected = slotId;
+    });
+    own("entity_action", ({ actionId }: { actionId: string }) => {
+      if (actionId.endsWith("_sneaking")) this.#isSneaking = actionId.startsWith("start");
+    });
+    for (const name of ["position", "position_look", "look", "flying"]) {
+      client.on(name, ({ x, y, z, flags }: Partial<Vec3> & { flags: { onGround: boolean } }) => {
+        const { position } = life;
+        if (!this.#game.isOver) life.move(new Vec3(x ?? position.x, y ?? position.y, z ?? position.z), flags.onGround);
+      });
+    }
+  }
+
+  /** The acknowledgement follows whatever the packet changes. */
+  #aim({ location: { x, y, z }, sequence }: Aim): Vec3 {
+    if (sequence) queueMicrotask(() => this.#write("acknowledge_player_digging", { sequenceId: sequence }));
+    return new Vec3(x, y, z);
+  }
+
+  #dig(status: number, at: Vec3): void {
+    if (status === START_DIGGING) this.#hands.startDigging(at);
+    if (status === STOP_DIGGING) this.#hands.stopDigging();
+    if (status === FINISH_DIGGING) this.#hands.finishDigging(at);
+    if (status === DROP_STACK || status === DROP_ONE)
+      this.toss(this.life.hand.take(status === DROP_ONE ? 1 : undefined));
+    if (status === RELEASE) this.life.stopEating();
+  }
+
+  #use(at: Vec3, face: number): void {
+    const { name } = this.#game.terrain.at(at);
+    if (!Object.hasOwn(WINDOW_TYPES, name) || this.#isSneaking || !this.#hands.reaches(at)) {
+      this.#hands.place(at, face);
+      return this.#sendItems();
+    }
+    this.closeWindow();
+    const store = this.#game.storeAt(at);
+    const window = this.#window((this.#windows++ % 100) + 1, store ? [] : slots(9), [
+      ...(store?.slots ?? []),
+      ...this.pack,
+    ]);
+    const windowTitle = { type: "string", value: name.replace("_", " ") };
+    const inventoryType = WINDOW_TYPES[name as keyof typeof WINDOW_TYPES];
+    this.#open = { window, at, name };
+    this.#write("open_window", { windowId: window.id, inventoryType, windowTitle });
+    window.sendAll();
+  }
+}

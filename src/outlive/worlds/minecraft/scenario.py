@@ -1,0 +1,127 @@
+"""The settings of a Minecraft episode."""
+
+import re
+from typing import Annotated, ClassVar, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from outlive.core.json import JsonObject
+from outlive.core.scenario import Scenario
+from outlive.core.scripts import API_NAMES, ScriptSettings
+from outlive.core.settings import Settings
+from outlive.worlds.minecraft.names import BOTTOM, EDGE, TOP, BlockName, Count, ItemName, MobName
+from outlive.worlds.minecraft.task import Cell, Task
+
+_ADDRESS = re.compile(r"(?:\[(?P<v6>[0-9a-fA-F:]+)\]|(?P<host>[\w.-]+))(?::(?P<port>[0-9]{1,5}))?")
+_STANDARD_PORT = 25565
+_LEAST_CLEARING = 7
+_MAX_MOBS = 100
+_OF_THE_SERVER = {"port", "username", "time_of_day", "day_length_s", "health", "food", "hunger_s", "zombies"}
+
+
+def _inside(cell: Cell) -> Cell:
+    x, y, z = cell
+    if max(abs(x), abs(z)) > EDGE or not BOTTOM <= y <= TOP:
+        raise ValueError(
+            f"{cell} is outside the world: x and z run from -{EDGE} to {EDGE}, and y from {BOTTOM} to {TOP}."
+        )
+    return cell
+
+
+Place = Annotated[Cell, AfterValidator(_inside)]
+
+
+class Fill(Settings):
+    """One block, or the box from `at` to `to`."""
+
+    name: BlockName
+    at: Place
+    to: Place | None = None
+
+
+class Herd(Settings):
+    """With no `at`, they are scattered round the start."""
+
+    name: MobName
+    count: int = Field(default=1, ge=1, le=_MAX_MOBS)
+    at: Place | None = None
+
+
+class MinecraftScripts(ScriptSettings):
+    names: ClassVar[tuple[str, ...]] = (*API_NAMES, "skills", "Vec3", "mcData")
+    modules: ClassVar[tuple[str, ...]] = ("bot", "world", "skills", "vec3", "minecraft-data")
+
+    enabled: bool = Field(default=True, description="a reply may be JavaScript")
+    max_call_ms: int = Field(default=180_000, ge=1, le=86_400_000, description="the real time of one call")
+    allowed_modules: tuple[str, ...] = Field(default=modules, description="what require and import may give")
+
+
+class MinecraftScenario(Scenario):
+    max_decisions: int = Field(default=500, ge=1, description="the horizon, in decisions")
+    max_time: float = Field(default=1200, gt=0, description="the horizon, in seconds")
+    scripts: MinecraftScripts = Field(default_factory=MinecraftScripts)
+    task: Task = Field(default_factory=Task)
+    action_timeout_s: float = Field(default=120, gt=0, le=86_400, description="the deadline of each action")
+    username: str = Field(default="Outlive", description="the bot's name")
+    server: str | None = Field(default=None, description="HOST:PORT of your own server, which the rest do not affect")
+    port: int = Field(default=0, ge=0, le=65535, description="the embedded server's, on 127.0.0.1; 0 takes a free one")
+    pause_to_think: bool = Field(default=False, description="the world waits for each reply")
+    time_of_day: int = Field(default=1000, ge=0, lt=24_000, description="at the start; night is 13000 to 23000")
+    day_length_s: float = Field(default=1200, ge=1, description="a day and a night")
+    health: int = Field(default=20, ge=1, le=20, description="at the start")
+    food: int = Field(default=20, ge=0, le=20, description="at the start")
+    hunger_s: float | None = Field(default=60, gt=0, description="the time that a point of food lasts; null for ever")
+    zombies: int = Field(default=0, ge=0, le=_MAX_MOBS, description="how many are about at night")
+    inventory: dict[ItemName, Count] = Field(default_factory=dict, max_length=36, description="at the start")
+    mobs: tuple[Herd, ...] = Field(default=(), max_length=50, description="at the start: name, count, at")
+    blocks: tuple[Fill, ...] = Field(default=(), max_length=1000, description="laid over the terrain: name, at, to")
+
+    @field_validator("username")
+    @classmethod
+    def _allowed(cls, username: str) -> str:
+        if not re.fullmatch(r"\w{3,16}", username, re.ASCII):
+            raise ValueError("A name has 3 to 16 letters, digits or underscores.")
+        return username
+
+    @field_validator("server", mode="before")
+    @classmethod
+    def _an_address(cls, server: object) -> object:
+        found = _ADDRESS.fullmatch(server.strip()) if isinstance(server, str) else None
+        if server is not None and not (found and 0 < int(found["port"] or _STANDARD_PORT) <= 65535):
+            raise ValueError(f"Write it as HOST:PORT, such as localhost:{_STANDARD_PORT}, not {str(server)[:60]!r}.")
+        return found[0] if found else None
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        for cell in () if self.server else self.task.cells:
+            try:
+                _inside(cell)
+            except ValueError as error:
+                raise ValueError(f"task.build: {error}") from None
+        if self.server and self.pause_to_think:
+            raise ValueError("pause_to_think needs the embedded server, since yours cannot be paused.")
+        return self
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        found = _ADDRESS.fullmatch(self.server or "")
+        return (found["host"] or found["v6"], int(found["port"] or _STANDARD_PORT)) if found else None
+
+    @property
+    def deadline_s(self) -> float:
+        """Short of a script's own limit, so that the script hears what was done."""
+        call_s = round(0.9 * self.scripts.max_call_ms / 1000, 3)
+        return min(self.action_timeout_s, call_s) if self.scripts.enabled else self.action_timeout_s
+
+    @property
+    def limit_s(self) -> float:
+        """When the episode is over, whatever happens."""
+        task = self.task
+        is_only_to_survive = task.survive_s and not (task.hold or task.build)
+        return min(self.max_time, task.survive_s or 0) if is_only_to_survive else self.max_time
+
+    def setup(self, seed: int) -> JsonObject:
+        """For node/server/setup.ts. The clearing takes in the blueprint."""
+        clearing = max([_LEAST_CLEARING, *(max(abs(x), abs(z)) + 2 for x, _, z in self.task.cells)])
+        given = self.model_dump(mode="json", include={*_OF_THE_SERVER, "inventory", "mobs", "blocks"})
+        return {**given, "seed": str(seed), "limit_s": self.limit_s, "clearing": clearing}
