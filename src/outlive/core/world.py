@@ -73,10 +73,11 @@ Event = Due | Ended | Freed | Gone | Busy
 
 @dataclass(frozen=True)
 class Verdict:
-    """How an episode ended, and why."""
+    """How an episode ended, and why. One that `can_wait` lets a script run to its end, so that it counts as clean."""
 
     ending: Ending
     cause: str | None = None
+    can_wait: bool = False
 
 
 @dataclass(frozen=True)

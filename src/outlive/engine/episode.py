@@ -172,7 +172,7 @@ class Episode:
 
     def _run(self, *, wait: bool = True) -> None:
         self.is_busy = False
-        while not (verdict := self._verdict or self._world.verdict or self._past_horizon()):
+        while not (verdict := self._verdict or self._ruling() or self._past_horizon()):
             if self.due is None:
                 began_s, event = time.perf_counter(), self._world.advance()
                 self._busy_s += time.perf_counter() - began_s
@@ -227,12 +227,13 @@ class Episode:
         """Route the actor's next actions until one begins, or until it must decide again."""
         assert actor.continuation is not None
         refused = False
-        while not self._world.verdict and self._world.time < self._scenario.max_time:
+        while not self._ruling() and self._world.time < self._scenario.max_time:
             try:
                 step = next(actor.continuation) if outcome is None else actor.continuation.send(outcome)
             except StopIteration as done:
                 actor.continuation, actor.outcome = None, done.value
-                self._ask(actor, look_again=refused)
+                if not self._world.verdict:
+                    self._ask(actor, look_again=refused)
                 return
             if isinstance(step, Mistake):
                 outcome = self._router.refuse_mistake(actor.lane, step)
@@ -271,6 +272,11 @@ class Episode:
             idle = Intent(self._world.rulebook.idle, Source.IDLE)
             actor.continuation = attempt(idle, partial(self._router.recover, actor.lane))
             self._proceed(actor, None)
+
+    def _ruling(self) -> Verdict | None:
+        verdict = self._world.verdict
+        is_waiting = verdict and verdict.can_wait and any(actor.continuation for actor in self._actors.values())
+        return None if is_waiting else verdict
 
     def _past_horizon(self) -> Verdict | None:
         if not self._shared and self._world.time >= self._scenario.max_time:

@@ -85,7 +85,8 @@ class Memory:
             check = Action("blockAt", dict(zip("xyz", block.position.cell, strict=True)))
             is_near = self._distance(block.position) <= _CAN_BE_VERIFIED
             facts[block_at(block.position)] = Fact(block.name, "remembered", check if is_near else None)
-        return facts | {block_at(each.position): Fact(each.name) for each in (*self._looked_up, *self.survey.blocks)}
+        sighted = sorted(self.survey.blocks, key=lambda block: block.count)  # only the first few anchors are shown
+        return facts | {block_at(each.position): Fact(each.name) for each in (*self._looked_up, *sighted)}
 
     def revision_of_creature(self, label: str) -> Revision | None:
         return _IN_SIGHT if any(each.label == label for each in self.sight.entities) else None

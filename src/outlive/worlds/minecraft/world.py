@@ -63,7 +63,7 @@ class Minecraft:
         server = "own server" if scenario.server else "embedded server"
         self.version = f"{_RULES_VERSION} (Minecraft {connection.welcome.version}, {server})"
         self._deed: _Deed | None = None
-        self._has_decided = False
+        self._has_decided = self._may_finish = False
         self._thinking_s = 0.0
 
     @property
@@ -72,7 +72,10 @@ class Minecraft:
 
     @property
     def verdict(self) -> Verdict | None:
-        return None if self._deed else self._referee.verdict
+        """The script that completes the task may still look things up, until it tries to act again."""
+        verdict = None if self._deed else self._referee.verdict
+        can_wait = self._may_finish and self.time < self._scenario.limit_s
+        return replace(verdict, can_wait=can_wait) if verdict and verdict.ending is Ending.COMPLETED else verdict
 
     def observe(self, actor: str) -> Observation[MinecraftState]:
         return self._observation
@@ -108,7 +111,7 @@ class Minecraft:
             return None if self._referee.is_over else Due(_ACTOR)
         if not (outcome := self._follow(deed) if deed.is_sent else self._start(deed)):
             return Busy()
-        self._deed = None
+        self._deed, self._may_finish = None, outcome.status is Status.SUCCESS
         return Ended(_ACTOR, self._conclude(deed, outcome))
 
     def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
@@ -153,6 +156,8 @@ class Minecraft:
     def _start(self, deed: _Deed) -> Outcome | None:
         if self.rulebook.verbs[deed.action.verb].read_only:
             return self._look_up(deed.action)
+        if self._referee.is_over:
+            return Outcome(Status.INTERRUPTED, Code.EPISODE_OVER, "The episode is over.")
         if deed.action.verb == "wait" and (speaker := self._memory.unheard):
             self._memory.unheard = None
             return Outcome.success(f"You did not wait, as {speaker} has spoken.", MinecraftCode.SPOKEN_TO)

@@ -36,12 +36,12 @@ async function fight(task: Task, choose: (hasHit: boolean) => Entity | undefined
     );
     for (let target = choose(false); target; target = choose(struck.size > 0)) {
       const distance = distanceTo(bot, target);
-      if (target !== chased || distance < nearest - 1) nearest = distance;
-      if (distance === nearest && distance > REACH) hopeAt = performance.now();
+      if (target !== chased) nearest = distance;
+      if (distance < nearest - 1) [nearest, hopeAt] = [distance, performance.now()];
       if (performance.now() > hopeAt + PATIENCE_MS) {
         throw new Setback("UNREACHABLE", `Cannot get at the ${labelOf(target)} at ${spell(target.position)}.`);
       }
-      if (target !== chased) bot.pathfinder.setGoal(new goals.GoalFollow(target, 2), true);
+      if (target !== chased) bot.pathfinder.setGoal(new goals.GoalFollow(target, 1), true);
       chased = target;
       if (distance <= REACH && performance.now() > swungAt + SWING_MS) {
         void bot.lookAt(target.position.offset(0, target.height * 0.8, 0), true);
