@@ -140,6 +140,15 @@ def test_it_opens_samples_torn_journals_and_resumed_ones_and_refuses_other_files
     expect(page.locator("#notice")).to_contain_text("report.html is not a journal")
 
 
+def test_minecraft_is_replayed_with_a_map(open_report, tmp_path):
+    shutil.copy(SAMPLES / "format-1-minecraft.jsonl", tmp_path)
+    page = open_report(json_of("report", tmp_path)["report"])
+    page.click("#next")
+    expect(page.locator("#screen")).to_contain_text("@@ bot")
+    expect(page.locator("#screen")).to_contain_text("%%%%")
+    expect(page.locator("#screen")).to_contain_text("····")
+
+
 def test_a_hostile_reply_or_label_stays_plain_text(hostile, open_report):
     page = open_report(hostile.report)
     spelt = (

@@ -5,7 +5,7 @@ import re
 from collections import Counter, deque
 
 from outlive.core.action import Action
-from outlive.core.mpwi import Fact, Revision
+from outlive.core.mpwi import Fact
 from outlive.worlds.minecraft.reports import Remark, Report
 from outlive.worlds.minecraft.state import Block, Daylight, Message, MinecraftState, Point, Standing, Vitals
 from outlive.worlds.minecraft.verbs import block_at
@@ -15,7 +15,6 @@ _STATIONS = ("crafting_table", "furnace", "chest")
 _MAX_REMEMBERED, _MAX_CHAT, _MAX_LOOKED_UP, _MAX_TRAIL = 6, 5, 16, 2000
 _CAN_BE_VERIFIED = 48
 _DUSK, _NIGHT, _DAWN = 11_500, 13_000, 23_000
-_IN_SIGHT = "in sight"
 
 
 class Memory:
@@ -79,17 +78,14 @@ class Memory:
         )
 
     def facts(self) -> dict[str, Fact]:
-        """A kind of creature is one fact, since the nearest changes by the second."""
-        facts = {each.label: Fact(_IN_SIGHT) for each in self.sight.entities if each.type != "item"}
+        """Only blocks: an action on a creature takes whichever is nearest by then, and says if none is."""
+        facts = {}
         for block in self._remembered():
             check = Action("blockAt", dict(zip("xyz", block.position.cell, strict=True)))
             is_near = self._distance(block.position) <= _CAN_BE_VERIFIED
             facts[block_at(block.position)] = Fact(block.name, "remembered", check if is_near else None)
         sighted = sorted(self.survey.blocks, key=lambda block: block.count)  # only the first few anchors are shown
         return facts | {block_at(each.position): Fact(each.name) for each in (*self._looked_up, *sighted)}
-
-    def revision_of_creature(self, label: str) -> Revision | None:
-        return _IN_SIGHT if any(each.label == label for each in self.sight.entities) else None
 
     def _remembered(self) -> tuple[Block, ...]:
         return tuple(Block(name, at) for at, name in self._stations.items() if self._distance(at) > BLOCK_SIGHT)

@@ -1,9 +1,9 @@
 """The settings of a Minecraft episode."""
 
 import re
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from outlive.core.json import JsonObject
 from outlive.core.scenario import Scenario
@@ -60,10 +60,10 @@ class MinecraftScenario(Scenario):
     max_decisions: int = Field(default=500, ge=1, description="the horizon, in decisions")
     max_time: float = Field(default=1200, gt=0, description="the horizon, in seconds")
     scripts: MinecraftScripts = Field(default_factory=MinecraftScripts)
-    task: Task = Field(default_factory=Task)
     action_timeout_s: float = Field(default=120, gt=0, le=86_400, description="the deadline of each action")
     username: str = Field(default="Outlive", description="the bot's name")
-    server: str | None = Field(default=None, description="HOST:PORT of your own server, which the rest do not affect")
+    server: str | None = Field(default=None, description="HOST:PORT of your own server, in place of the embedded one")
+    task: Task = Field(default_factory=Task)
     port: int = Field(default=0, ge=0, le=65535, description="the embedded server's, on 127.0.0.1; 0 takes a free one")
     pause_to_think: bool = Field(default=False, description="the world waits for each reply")
     time_of_day: int = Field(default=1000, ge=0, lt=24_000, description="at the start; night is 13000 to 23000")
@@ -91,16 +91,19 @@ class MinecraftScenario(Scenario):
             raise ValueError(f"Write it as HOST:PORT, such as localhost:{_STANDARD_PORT}, not {str(server)[:60]!r}.")
         return found[0] if found else None
 
-    @model_validator(mode="after")
-    def _fits(self) -> Self:
-        for cell in () if self.server else self.task.cells:
-            try:
-                _inside(cell)
-            except ValueError as error:
-                raise ValueError(f"task.build: {error}") from None
-        if self.server and self.pause_to_think:
-            raise ValueError("pause_to_think needs the embedded server, since yours cannot be paused.")
-        return self
+    @field_validator("task")
+    @classmethod
+    def _in_the_world(cls, task: Task, info: ValidationInfo) -> Task:
+        for cell in () if info.data.get("server") else task.cells:
+            _inside(cell)
+        return task
+
+    @field_validator("pause_to_think")
+    @classmethod
+    def _ours_to_pause(cls, pause: bool, info: ValidationInfo) -> bool:
+        if pause and info.data.get("server"):
+            raise ValueError("Only the embedded server can be paused.")
+        return pause
 
     @property
     def address(self) -> tuple[str, int] | None:

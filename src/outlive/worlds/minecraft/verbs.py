@@ -44,10 +44,6 @@ def _seen_block(params: JsonObject, observation: Observation[State]) -> str | No
     return thing if (thing := block_at(_place(params))) in observation.facts else None
 
 
-def _named(parameter: str) -> Callable[[JsonObject, Observation[State]], str | None]:
-    return lambda params, observation: name if (name := str(params[parameter])) in observation.facts else None
-
-
 def _lasts(seconds: float, each: float = 0, per: str = "count") -> Callable[[JsonObject, Observation[State]], Cost]:
     """The usual time. The deadline is the most."""
 
@@ -119,7 +115,7 @@ SKILLS = (
         price=f"1 s for {_BLOCKS_A_SECOND} blocks",
     ),
     Verb("goToNearestBlock", "Go to the nearest within range.", takes.GoToBlock, cost=_lasts(5)),
-    Verb("goToPlayer", "Go to a player.", takes.GoToPlayer, target=_named("name"), cost=_lasts(5)),
+    Verb("goToPlayer", "Go to a player.", takes.GoToPlayer, cost=_lasts(5)),
     Verb(
         "moveAway", "Go that far, in any direction.", takes.MoveAway, cost=_lasts(0, 1 / _BLOCKS_A_SECOND, "distance")
     ),
@@ -127,7 +123,6 @@ SKILLS = (
         "attackNearest",
         "Chase and kill it, or hit it once, with your best weapon. Picks up what it drops.",
         takes.Attack,
-        target=_named("type"),
         cost=_lasts(8),
     ),
     Verb("defendSelf", "Fight until no enemy is within range.", takes.Defend, cost=_lasts(3)),

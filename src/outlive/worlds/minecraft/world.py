@@ -34,7 +34,6 @@ _POLL_S = 0.25
 _WIND_DOWN_S = 10
 _STARVING_S_A_POINT = 4
 _ALL = 1000
-_BLOCK_FACT = re.compile(r"block \((-?\d+), (-?\d+), (-?\d+)\)")
 
 
 @dataclass
@@ -91,9 +90,7 @@ class Minecraft:
         return False
 
     def revision(self, thing: str) -> Revision | None:
-        if not (place := _BLOCK_FACT.fullmatch(thing)):
-            return self._memory.revision_of_creature(thing)
-        question = Action("blockAt", dict(zip("xyz", map(int, place.groups()), strict=True)))
+        question = Action("blockAt", dict(zip("xyz", map(int, re.findall(r"-?\d+", thing)), strict=True)))
         self._take(report := self._connection.look(question))
         found = answers.blocks_in(question, report.found)
         # Of a place that is too far to see, nothing is known to have changed.

@@ -45,15 +45,6 @@ export class Game {
     server.doDaylightCycle = false;
     server.setTime(this.#timeOfDay);
     server.on("tick", () => this.#tick()).on("newPlayer", (player: Player) => this.#admit(player));
-    // flying-squid tells everyone but a newcomer who is here, and never says who left.
-    server._sendPlayerList = () => {
-      const data = server.players.map(({ uuid, _client }) => ({
-        uuid,
-        player: { name: _client.username, properties: [] },
-      }));
-      server._writeAll("player_info", { action: { add_player: true }, data });
-    };
-    server._sendPlayerEventLeave = ({ uuid }) => server._writeAll("player_remove", { players: [uuid] });
   }
 
   /** From then on nothing counts, however long the episode takes to notice. */
@@ -102,7 +93,21 @@ export class Game {
     return Math.floor(this.setup.time_of_day + passed) % DAY_TICKS;
   }
 
+  /** flying-squid tells everyone but a newcomer who is here, and never says who left. It undoes this at each login. */
+  #mendPlayerList(): void {
+    const { server } = this;
+    server._sendPlayerList = () => {
+      const data = server.players.map(({ uuid, _client }) => ({
+        uuid,
+        player: { name: _client.username, properties: [] },
+      }));
+      server._writeAll("player_info", { action: { add_player: true }, data });
+    };
+    server._sendPlayerEventLeave = ({ uuid }) => server._writeAll("player_remove", { players: [uuid] });
+  }
+
   #admit(player: Player): void {
+    this.#mendPlayerList();
     const life = this.#lives.get(player._client.username) ?? new Life(false);
     this.#lives.set(player._client.username, life);
     for (const old of this.#sessions) if (old.life === life) old.player._client.end("You logged in from elsewhere.");

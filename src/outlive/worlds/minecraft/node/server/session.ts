@@ -120,6 +120,12 @@ export class Session implements Owner, Witness {
       this.#inventory.sendAll();
       this.changed();
     };
+    // It tells of a long jump in the form of an older version, which would end the connection.
+    const write = player._client.write.bind(player._client);
+    player._client.write = (packet: string, fields: object) =>
+      packet === "entity_teleport"
+        ? write("sync_entity_position", { dx: 0, dy: 0, dz: 0, ...fields })
+        : write(packet, fields);
     player.spawnEntity = (entity) => {
       spawnEntity(entity);
       const metadata = this.#game.drops.metadata(entity);
