@@ -24,6 +24,7 @@ class Facade:
 
     `source` is a JavaScript function, which scripts/scope/prelude.js calls. `members` has each name that it gives or
     adds to, with what may follow the dot. Calls of the `awaited` ones are actions. `help` lists the verbs as called.
+    `instead` says what to write for a member of the original API that is not offered.
     """
 
     source: str
@@ -31,6 +32,7 @@ class Facade:
     awaited: Mapping[str, tuple[str, ...]]
     help: Callable[[Verbs], str]
     example: str
+    instead: Mapping[str, str]
 
 
 @dataclass(frozen=True)

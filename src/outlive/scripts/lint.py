@@ -85,6 +85,7 @@ def _unknown_names(names: Names, api: Api, builtins: Collection[str]) -> Iterato
 
 def _unknown_members(names: Names, api: Api) -> Iterator[tuple[Node, str]]:
     """These are refused even inside `try`, where models put whole scripts: an invented action is never meant."""
+    facade = api.rulebook.facade
     for owner in api.members:
         kind = "query" if owner == "world" else "action" if owner in api.awaited else f"part of {owner}"
         uses = [(text(field(member, "property")), member) for member in names.members(owner)]
@@ -93,9 +94,9 @@ def _unknown_members(names: Names, api: Api) -> Iterator[tuple[Node, str]]:
         for name, member in strange:
             if name not in excused:
                 other = next((other for other, members in api.members.items() if name in members), None)
-                elsewhere = f"Unknown {kind} {name!r}. Did you mean '{other}.{name}'?"
-                where = field(member, "property") or member
-                yield where, elsewhere if other else unknown(kind, name, api.members[owner])
+                advice = f"Did you mean '{other}.{name}'?" if other else facade and facade.instead.get(name)
+                message = f"Unknown {kind} {name!r}. {advice}" if advice else unknown(kind, name, api.members[owner])
+                yield field(member, "property") or member, message
                 break
 
 

@@ -57,6 +57,22 @@ class TestInCamp:
         assert not camp.game.seen.history and "Not kept" not in camp.told
         assert camp.value("return gold.position.offset(1, 0, 0).x") == 1
 
+    def test_a_search_may_test_where_a_block_is_or_start_from_a_point(self, camp):
+        code = """
+        log(bot, 'looking');
+        const matching = mcData.blocksByName.coal_ore.id;
+        return [
+          bot.findBlocks({matching: (each) => each.name === 'coal_ore' && each.position.x > 3, count: 1}),
+          bot.findBlock({matching, point: new Vec3(6, 64, 3), maxDistance: 3}).position,
+        ];
+        """
+        assert camp.value(code) == [[{"x": 4, "y": 64, "z": 3}], {"x": 4, "y": 64, "z": 3}]
+        assert "looking" in camp.told and 'inventory":{}' not in camp.told
+
+    @pytest.mark.parametrize(("call", "advice"), [("bot.craft(1)", "craftRecipe"), ("bot.pathfinder.goto(1)", "goTo")])
+    def test_what_mineflayer_has_and_we_lack_gets_advice(self, camp, call, advice):
+        assert f"skills.{advice}" in camp.error(f"await {call}")["message"]
+
     def test_every_name_that_the_precheck_allows_exists(self, camp):
         members = camp.game.stage.rulebook.facade.members
         code = f"return Object.entries({json.dumps(members)}).flatMap(([owner, names]) => "
@@ -164,3 +180,16 @@ def test_what_is_remembered_must_be_verified_and_strict_mode_can_be_met():
         back = Action("goToPosition", {"x": -7, "y": 64, "z": 0}, anchor=anchor, cost={"time": 20}).to_json()
         assert script.game.say(json.dumps(back)).code == "UNVERIFIED"
         assert script.game.say(json.dumps([Action("verify_state", back["params"]).to_json(), back])).status == "SUCCESS"
+
+
+def test_mineflayers_way_of_placing_a_block_and_placing_in_water():
+    with minecraft(blocks=[block("water", [0, 63, 3])], inventory={"dirt": 2, "iron_helmet": 1}) as script:
+        code = """
+        await bot.equip('dirt', 'hand');
+        await bot.placeBlock(bot.blockAt(2, 63, 0), new Vec3(0, 1, 0));
+        await bot.placeBlock('dirt', 0, 63, 3);
+        await skills.equip(bot, 'iron_helmet');
+        await skills.discard(bot, 'iron_helmet');
+        return [bot.blockAt(2, 64, 0).name, bot.blockAt(0, 63, 3).name, world.inventory];
+        """
+        assert script.value(code) == ["dirt", "dirt", {}]

@@ -38,6 +38,9 @@ class TestRefusals:
             ("smeltItem(bot, 'raw_iron', 2)", "MISSING_INGREDIENT", "2 more raw_iron"),
             ("attackNearest(bot, 'cow')", "NO_TARGET", "no cow"),
             ("placeBlock(bot, 'oak_log', 0, 90, 0)", "NO_SUPPORT", "No block touches"),
+            ("placeBlock(bot, 'oak_log', 4, 64, 0)", "OCCUPIED", "There is bedrock"),
+            ("placeBlock(bot, 'stick', 1, 64, 0)", "INVALID_SCHEMA", "not a block"),
+            ("smeltItem(bot, 'oak_log', 70)", "REFUSED", "holds 64"),
             ("breakBlockAt(bot, 4, 64, 0)", "REFUSED", "cannot be broken"),
             ("consume(bot)", "MISSING_ITEM", "no food"),
             ("goToPosition(bot, NaN, 64)", "INVALID_SCHEMA", "x: Input should be a valid integer"),
@@ -50,8 +53,7 @@ class TestRefusals:
 
 
 def test_a_target_that_vanishes():
-    cow = [{"name": "cow", "at": [2, 64, 2]}]
-    with minecraft("anchors", mobs=cow, blocks=[block("dirt", [-2, 64, 0])], inventory={"oak_log": 9}) as script:
+    with minecraft("anchors", blocks=[block("dirt", [-2, 64, 0])], inventory={"oak_log": 9}) as script:
         with guest() as alex:
             script.value("await sleep(100)")
             alex.run("await bot.dig(bot.blockAt(new Vec3(-2, 64, 0))); await sync()")
@@ -64,6 +66,16 @@ def test_a_target_that_vanishes():
             outcome = failure(script, "await skills.goToPlayer(bot, 'Alex')")
             assert (outcome["code"], outcome["message"]) == ("TARGET_GONE", "Alex has left, or gone out of sight.")
         assert "No player named Alex" in failure(script, "await skills.goToPlayer(bot, 'Alex')")["message"]
+        assert script.value(WORKS) == 1
+
+
+def test_a_mob_that_vanishes_in_the_chase():
+    """A zombie goes at dawn, and a wall keeps the two apart until then."""
+    cell = [block("bedrock", [-4, 63, -4], [4, 67, 4]), block("air", [-3, 64, -3], [3, 66, 3])]
+    with minecraft(blocks=cell, inventory={"oak_log": 9}, time_of_day=22_700, zombies=1, pause_to_think=True) as script:
+        script.value("while (world.time_of_day < 22900) await sleep(500)")
+        outcome = failure(script, "await skills.attackNearest(bot, 'zombie')")
+        assert (outcome["code"], outcome["message"]) == ("TARGET_GONE", "The zombie is gone, and not by your hand.")
         assert script.value(WORKS) == 1
 
 

@@ -108,6 +108,7 @@ def test_it_can_be_played_from_the_command_line(tmp_path):
         ("pickaxe", "obtain stick", "make stick", 7, "`obtain ITEM`"),
         ("shelter", "P: oak_planks", "Q: oak_planks", 7, "The legend lacks 'P'"),
         ("shelter", "[3, 64, -2]", "[300, 64, -2]", 4, "outside the world"),
+        ("pickaxe", "task:", "inventory: {wooden_pickaxe: 1}\ntask:", 4, "nothing to do"),
         ("night", "name: pig", "name: dragon", 15, "Choose from: chicken, cow"),
         ("night", "food: 8", "server: 'my server'", 10, "HOST:PORT"),
     ],
@@ -117,6 +118,14 @@ def test_a_fault_in_a_copied_scenario_is_named_with_its_line(tmp_path, scenario,
     path.write_text(path.read_text().replace(old, new))
     message = refusal("run", f"minecraft:{path}")
     assert f"{path}, line {line}" in message and words in message
+
+
+def test_a_far_blueprint_leaves_the_trees_and_a_pack_that_is_too_full_is_named(tmp_path):
+    build = {"at": [58, 64, 0], "legend": {"P": "oak_planks"}, "layers": ["P"]}
+    with minecraft(task={"build": build}) as script:
+        assert script.value("return world.getNearestBlock(bot, 'oak_log', 32).name") == "oak_log"
+    result = run_json("minecraft:open", "--set", "inventory={wooden_axe: 40}", "--out", tmp_path, status=1)
+    assert "4 wooden_axe are left over" in result["episodes"][0]["cause"]
 
 
 def test_what_the_expert_cannot_do_and_what_npm_cannot_fetch_is_said_at_once(tmp_path):

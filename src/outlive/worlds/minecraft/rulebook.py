@@ -37,6 +37,7 @@ def minecraft_rulebook(scenario: MinecraftScenario) -> MinecraftRulebook:
     task, wait_ms = scenario.task, min(MAX_WAIT_MS, int(900 * scenario.deadline_s) or 1)
     clock = "The world waits while you think." if scenario.pause_to_think else "The world goes on while you think."
     briefing = _read("briefing.md").format(task=_task_words(task), clock=clock, deadline_s=scenario.deadline_s)
+    instead = read_yaml(DATA / "instead.yaml").data
     return MinecraftRulebook(
         briefing=briefing + (_blueprint_words(task.build) if task.build else ""),
         verbs=Verbs((*SKILLS, *OF_THE_BOT, *LOOK_UPS)),
@@ -51,6 +52,7 @@ def minecraft_rulebook(scenario: MinecraftScenario) -> MinecraftRulebook:
             awaited={"bot": _ACTIONS, "skills": _ACTIONS},
             help=_help,
             example=_EXAMPLE,
+            instead={name: str(words) for names, words in instead.items() for name in names.split()},
         ),
         task=task,
     )

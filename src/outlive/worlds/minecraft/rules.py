@@ -13,6 +13,8 @@ from outlive.worlds.minecraft.verbs import MinecraftCode
 def refusal(action: Action, state: MinecraftState, names: Names) -> Outcome | None:
     params = action.params
     for parameter, name, kind, known in _names_in(action, names):
+        if name not in known and kind == "block" and name in names.items:
+            return Outcome.blocked(Code.INVALID_SCHEMA, f"{name} is an item, and not a block.")
         if name not in known:
             return _unknown(action, parameter, name, kind, closest(name, known))
     if params.get("count") == 0:

@@ -14,7 +14,7 @@ from outlive.worlds.minecraft.task import Cell, Task
 
 _ADDRESS = re.compile(r"(?:\[(?P<v6>[0-9a-fA-F:]+)\]|(?P<host>[\w.-]+))(?::(?P<port>[0-9]{1,5}))?")
 _STANDARD_PORT = 25565
-_LEAST_CLEARING = 7
+_CLEARING = 7
 _MAX_MOBS = 100
 _OF_THE_SERVER = {"port", "username", "time_of_day", "day_length_s", "health", "food", "hunger_s", "zombies"}
 
@@ -98,6 +98,15 @@ class MinecraftScenario(Scenario):
             _inside(cell)
         return task
 
+    @field_validator("inventory")
+    @classmethod
+    def _leaves_something_to_do(cls, inventory: dict[str, int], info: ValidationInfo) -> dict[str, int]:
+        task = info.data.get("task")
+        is_only_to_hold = task and task.hold and not (task.build or task.survive_s)
+        if task and is_only_to_hold and all(inventory.get(item, 0) >= count for item, count in task.hold.items()):
+            raise ValueError("This has all that task.hold asks for, so there would be nothing to do.")
+        return inventory
+
     @field_validator("pause_to_think")
     @classmethod
     def _ours_to_pause(cls, pause: bool, info: ValidationInfo) -> bool:
@@ -124,7 +133,10 @@ class MinecraftScenario(Scenario):
         return min(self.max_time, task.survive_s or 0) if is_only_to_survive else self.max_time
 
     def setup(self, seed: int) -> JsonObject:
-        """For node/server/setup.ts. The clearing takes in the blueprint."""
-        clearing = max([_LEAST_CLEARING, *(max(abs(x), abs(z)) + 2 for x, _, z in self.task.cells)])
+        """For node/server/setup.ts. There is a clearing at the start, and one for the blueprint."""
+        clearings = [(-_CLEARING, -_CLEARING, _CLEARING, _CLEARING)]
+        if self.task.cells:
+            xs, _, zs = zip(*self.task.cells, strict=True)
+            clearings.append((min(xs) - 2, min(zs) - 2, max(xs) + 2, max(zs) + 2))
         given = self.model_dump(mode="json", include={*_OF_THE_SERVER, "inventory", "mobs", "blocks"})
-        return {**given, "seed": str(seed), "limit_s": self.limit_s, "clearing": clearing}
+        return {**given, "seed": str(seed), "limit_s": self.limit_s, "clearings": clearings}

@@ -3,7 +3,7 @@
 "use strict";
 ({ setup, bot, world, act, promising }) => {
   const { assign, defineProperty, entries, freeze, fromEntries, keys } = Object;
-  const AXES = ["x", "y", "z"], OPTIONS = ["anchor", "cost", "fallback", "force"];
+  const AXES = ["x", "y", "z"], OPTIONS = ["anchor", "cost", "fallback", "force"], MOST_BLOCKS = 2000;
   const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
   const isPoint = (value) => isObject(value) && AXES.every((axis) => typeof value[axis] === "number");
 
@@ -70,11 +70,31 @@
     else bot[verb] = skills[verb] = (...given) => promising(verb)(...bind(verb, given));
   }
 
-  function findBlocks({ matching, maxDistance = 16, count = 1 } = {}) {
-    const test = typeof matching === "function" && matching, distance = Math.min(maxDistance, 128);
-    const types = test ? world.getNearestBlocks(null, distance).filter((block) => test(block)) : [matching].flat();
-    const found = types.length ? world.getNearestBlocks(types, distance, test ? Math.max(count, 100) : count) : [];
-    return found.filter((block) => !test || test(block)).slice(0, count);
+  // Mineflayer's takes a block and one of its faces, and places what is held.
+  bot.placeBlock = (...given) => {
+    const [against, face] = given, isByFace = isPoint(against?.position) && isPoint(face) && Vec3(face).norm() === 1;
+    return isByFace ? skills.placeBlock(world.held ?? "air", Vec3(face).plus(against.position)) : skills.placeBlock(...given);
+  };
+
+  // Whether a test could pass some block of a kind: it passes this one, or it asks where this one is.
+  function mayPass(test, block) {
+    let asksWhere = false;
+    const spy = defineProperty({ ...block }, "position", { get: () => ((asksWhere = true), block.position) });
+    return test(spy) || asksWhere;
+  }
+
+  function findBlocks({ matching, maxDistance = 16, count = 1, point } = {}) {
+    const test = typeof matching === "function" && matching, from = Vec3(point ?? world.position);
+    const offset = Math.ceil(from.distanceTo(world.position)), reach = Math.min(maxDistance + offset, 128);
+    const kinds = test ? world.getNearestBlocks(null, reach).filter((block) => mayPass(test, block)) : [matching].flat();
+    const gap = ({ position }) => position.distanceTo(from);
+    const fits = (block) => (!test || test(block)) && (!offset || gap(block) <= maxDistance);
+    for (let most = test || offset ? Math.max(count, 100) : count; kinds.length; most = Math.min(10 * most, MOST_BLOCKS)) {
+      const seen = world.getNearestBlocks(kinds, reach, Math.min(most, MOST_BLOCKS)), found = seen.filter(fits);
+      if (seen.length < most || most >= MOST_BLOCKS || (found.length >= count && !offset))
+        return (offset ? found.sort((a, b) => gap(a) - gap(b)) : found).slice(0, count);
+    }
+    return [];
   }
 
   // Its id costs a look-up, so it is fetched only if it is read.

@@ -1,6 +1,7 @@
 // Placing blocks, and getting to a crafting table, a furnace or a chest.
 import type { Block } from "prismarine-block";
 import { Vec3 } from "vec3";
+import { YIELDING } from "../common/lore.ts";
 import { canHarvest, harvest, mine } from "./digging.ts";
 import { withinReach } from "./goals.ts";
 import { carried, countOf, hold } from "./items.ts";
@@ -8,7 +9,6 @@ import { feet, findBlocks, isAir, isSolid, SIDES, SIGHT, spell } from "./senses.
 import { Setback, type Task } from "./task.ts";
 import { built, walk } from "./walking.ts";
 
-const YIELDING = ["water", "lava", "short_grass", "grass", "tall_grass", "fern", "snow", "dead_bush"];
 const WORTH_A_WALK = 10;
 const isFree = (block: Block | null) => Boolean(block && (isAir(block.name) || YIELDING.includes(block.name)));
 

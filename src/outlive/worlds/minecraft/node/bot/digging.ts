@@ -108,7 +108,8 @@ export async function collectBlock(task: Task, { type, count }: { type: string; 
   const isSource = ({ name, drops }: (typeof blocksArray)[number]) =>
     name === type || name === `deepslate_${type}` || drops.includes(itemsByName[type]?.id ?? -1);
   const sources = blocksArray.filter(isSource).map(({ name }) => name);
-  if (!sources.length) throw new Setback("NO_TARGET", `No block drops ${type}. It must be crafted, smelted or hunted.`);
+  const otherwise = type === "apple" ? "oak_leaves now and then do." : "It must be crafted, smelted or hunted.";
+  if (!sources.length) throw new Setback("NO_TARGET", `No block is sure to drop ${type}. ${otherwise}`);
   const own = bot.registry.blocksByName[type];
   const drop = own ? items[Number(own.drops[0])]?.name : type;
   const [before, tried] = [countOf(bot, drop ?? ""), new Set<string>()];

@@ -51,6 +51,8 @@ export async function equip(task: Task, { item, destination }: { item: string; d
 
 export async function discard(task: Task, { item, count }: { item: string; count: number }): Promise<string> {
   const { bot } = task;
+  const worn = WORN.find((where) => bot.inventory.slots[bot.getEquipmentDestSlot(where)]?.name === item);
+  if (worn && !countOf(bot, item)) await task.on(() => bot.unequip(worn));
   const { type } = carried(bot, item);
   const number = count < 0 ? countOf(bot, item) : Math.min(count, countOf(bot, item));
   await task.on(() => bot.look(bot.entity.yaw, 0, true));

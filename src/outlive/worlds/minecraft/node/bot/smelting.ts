@@ -30,6 +30,8 @@ export async function smeltItem(task: Task, { item, count }: { item: string; cou
   const { bot } = task;
   const product = smelted(item);
   if (!product) throw new Setback("NO_RECIPE", `${item} cannot be smelted. Name what goes in, such as raw_iron.`);
+  const most = bot.registry.itemsByName[item]?.stackSize ?? 1;
+  if (count > most) throw new Setback("REFUSED", `A furnace holds ${most} ${item} at most. Smelt the rest after.`);
   if (bot.blockAt(leftBurning.get(item) ?? bot.entity.position)?.name !== "furnace") leftBurning.delete(item);
   if (!leftBurning.has(item)) chooseFuel(bot.inventory, count, item, count);
   const smelt = async (block: Block) => {

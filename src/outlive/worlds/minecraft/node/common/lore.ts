@@ -10,6 +10,8 @@ export const TICKS_A_SECOND = 20;
 export const SMELT_TICKS = 200;
 export const EYE_HEIGHT = 1.62;
 export const FULL = 20;
+/** Besides air, what gives way to a block that is placed. */
+export const YIELDING = ["water", "lava", "short_grass", "grass", "tall_grass", "fern", "snow", "dead_bush"];
 
 function lookUp<T>(table: Record<string, T>): (name: string | undefined) => T | undefined {
   const entries = new Map(Object.entries(table));

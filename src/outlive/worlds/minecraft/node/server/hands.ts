@@ -1,7 +1,7 @@
 // Digging and placing. flying-squid checks neither reach, time nor tool.
 import type { Client } from "minecraft-protocol";
 import { Vec3 } from "vec3";
-import { EYE_HEIGHT } from "../common/lore.ts";
+import { EYE_HEIGHT, YIELDING } from "../common/lore.ts";
 import type { Game } from "./game.ts";
 import type { Life } from "./life.ts";
 import { itemId, itemName, registry } from "./registry.ts";
@@ -63,7 +63,8 @@ export class Hands {
     const { terrain } = this.#game;
     const at = against.plus(FACES[face] ?? new Vec3(0, 0, 0));
     const block = registry.blocksByName[this.#life.hand.stack?.name ?? ""];
-    const isFree = terrain.holds(at) && terrain.at(at).name === "air" && terrain.at(against).name !== "air";
+    const isFree =
+      terrain.holds(at) && ["air", ...YIELDING].includes(terrain.at(at).name) && terrain.at(against).name !== "air";
     const isCrowded = block?.boundingBox === "block" && this.#game.isOccupied(at);
     this.correct(against);
     if (this.#game.isOver || !block || !isFree || isCrowded || !this.reaches(against)) return this.correct(at);

@@ -18,9 +18,9 @@ const VEINS = [
 export function landscape(setup: Setup): Terrain {
   const terrain = new Terrain();
   const luck = new Luck(setup.seed, "landscape");
-  layGround(terrain, luck, setup.clearing);
+  layGround(terrain, luck, setup);
   buryOres(terrain, luck);
-  plantTrees(terrain, luck, setup.clearing);
+  plantTrees(terrain, luck, setup);
   for (const { name, at, to } of setup.blocks) fill(terrain, new Vec3(...at), new Vec3(...(to ?? at)), name);
   return terrain;
 }
@@ -34,7 +34,13 @@ function fill(terrain: Terrain, corner: Vec3, other: Vec3, name: string): void {
   }
 }
 
-function layGround(terrain: Terrain, luck: Luck, clearing: number): void {
+function beyondClearings({ clearings }: Setup, x: number, z: number): number {
+  return Math.min(
+    ...clearings.map(([west, north, east, south]) => Math.max(0, west - x, x - east, north - z, z - south)),
+  );
+}
+
+function layGround(terrain: Terrain, luck: Luck, setup: Setup): void {
   const waves = [23, 37, 53].map((length) => ({ length, angle: luck.next() * 7, phase: luck.next() * 7 }));
   for (let x = -RADIUS; x < RADIUS; x++) {
     for (let z = -RADIUS; z < RADIUS; z++) {
@@ -42,7 +48,7 @@ function layGround(terrain: Terrain, luck: Luck, clearing: number): void {
       for (const { length, angle, phase } of waves) {
         rise += Math.sin((2 * Math.PI * (x * Math.cos(angle) + z * Math.sin(angle))) / length + phase);
       }
-      const wildness = Math.min(1, Math.max(0, Math.max(Math.abs(x), Math.abs(z)) - clearing) / 8);
+      const wildness = Math.min(1, beyondClearings(setup, x, z) / 8);
       const top = GROUND + Math.round(rise * wildness);
       const isRim = Math.max(Math.abs(x + 0.5), Math.abs(z + 0.5)) > RADIUS - 1;
       const layer = (from: number, to: number, name: string) =>
@@ -68,12 +74,12 @@ function buryOres(terrain: Terrain, luck: Luck): void {
   }
 }
 
-function plantTrees(terrain: Terrain, luck: Luck, clearing: number): void {
+function plantTrees(terrain: Terrain, luck: Luck, setup: Setup): void {
   const roots: Vec3[] = [];
   for (let tries = 0; tries < 10 * TREES && roots.length < TREES; tries++) {
     const [x, z] = [luck.between(4 - RADIUS, RADIUS - 5), luck.between(4 - RADIUS, RADIUS - 5)];
     const root = terrain.surface(x, z).floored();
-    if (Math.max(Math.abs(x), Math.abs(z)) <= clearing + 2 || roots.some((other) => other.xzDistanceTo(root) < 6)) {
+    if (beyondClearings(setup, x, z) <= 2 || roots.some((other) => other.xzDistanceTo(root) < 6)) {
       continue;
     }
     roots.push(root);

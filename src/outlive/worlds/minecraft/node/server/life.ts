@@ -60,7 +60,10 @@ export class Life {
   }
 
   endow(items: Counts): void {
-    for (const [name, count] of Object.entries(items)) stow(this.pockets, name, count);
+    for (const [name, count] of Object.entries(items)) {
+      const left = stow(this.pockets, name, count);
+      if (left) throw new Error(`The inventory does not fit in 36 slots: ${left} ${name} are left over.`);
+    }
     this.#given = items;
   }
 

@@ -6,7 +6,8 @@ export interface Setup {
   port: number;
   username: string;
   limit_s: number;
-  clearing: number;
+  /** Level ground with no trees: the least x and z of each, and the greatest. */
+  clearings: [number, number, number, number][];
   time_of_day: number;
   day_length_s: number;
   health: number;
