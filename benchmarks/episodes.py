@@ -17,6 +17,8 @@ from outlive.experiments.stage import Stage, create_journal
 from outlive.journal.lines import EpisodeRow
 from outlive.models.prompt import Prompt
 
+OnPrompt = Callable[[Prompt], object]
+
 
 @dataclass(frozen=True)
 class Prompted:
@@ -24,15 +26,16 @@ class Prompted:
 
     agent: Agent
     rulebook: Rulebook
-    on_prompt: Callable[[Prompt], object]
+    on_prompt: OnPrompt | None
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
-        self.on_prompt(build_prompt(self.rulebook, observation))
+        if self.on_prompt:
+            self.on_prompt(build_prompt(self.rulebook, observation))
         return await self.agent.reply(observation, outcome)
 
 
 def play(
-    agent: Callable[[Seat], Agent], seed: int, folder: Path, on_prompt: Callable[[Prompt], object], **overrides: object
+    agent: Callable[[Seat], Agent], seed: int, folder: Path, on_prompt: OnPrompt | None, **overrides: object
 ) -> EpisodeRow:
     """With all guards, and a journal in `folder`."""
     stage = Stage.build("nethack", "all", overrides)

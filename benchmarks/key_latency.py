@@ -18,7 +18,7 @@ from outlive.core.frame import Frame, Row, Style
 from outlive.terminal.bridge import Program, Terminal
 from outlive.terminal.process import PtyProcess
 from outlive.worlds.nethack import game
-from outlive.worlds.nethack.expert import Expert
+from outlive.worlds.nethack.expert.player import Expert
 from outlive.worlds.nethack.install import install
 
 SEED, KEYS, QUIET_S = 1, 500, 0.05

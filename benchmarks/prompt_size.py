@@ -12,23 +12,28 @@ from figures import Figure, report
 from patrol import Patrol
 
 from outlive.core.agent import Agent, Seat
-from outlive.models.prompt import Prompt
+from outlive.models.prompt import CHARACTERS_PER_TOKEN, Prompt
 from outlive.models.window import shared_prefix
-from outlive.worlds.nethack.expert import Expert
+from outlive.worlds.nethack.expert.player import Expert
 
 EXPERT_SEEDS, LONG_SEED, LONG_DECISIONS = range(1, 9), 1, 2000
-MAX_CHARACTERS, MIN_SHARED = 12_000, 0.7
+MAX_CHARACTERS, MIN_SHARED, MAX_UNCACHED_TOKENS_A_TURN = 12_000, 0.7, 80
 
 
-def prompts_of(agent: Callable[[Seat], Agent], seeds: Iterable[int], **overrides: object) -> Iterator[list[Prompt]]:
+def prompts_of(
+    agent: Callable[[Seat], Agent], seeds: Iterable[int], **overrides: object
+) -> tuple[list[list[Prompt]], float]:
+    """Those of each game, and the turns of all."""
+    games: list[list[Prompt]] = []
+    turns = 0.0
     for seed in seeds:
-        prompts: list[Prompt] = []
+        games.append([])
         with tempfile.TemporaryDirectory() as folder:
-            play(agent, seed, Path(folder), prompts.append, **overrides)
-        yield prompts
+            turns += play(agent, seed, Path(folder), games[-1].append, **overrides).survived
+    return games, turns
 
 
-def figures(name: str, games: list[list[Prompt]]) -> Iterator[Figure]:
+def figures(name: str, games: list[list[Prompt]], turns: float, most_a_turn: int | None = None) -> Iterator[Figure]:
     """A game's first request counts, with nothing shared."""
     prompts = [prompt for game in games for prompt in game]
     characters = [prompt.characters for prompt in prompts]
@@ -42,11 +47,13 @@ def figures(name: str, games: list[list[Prompt]]) -> Iterator[Figure]:
     yield Figure(f"{name}: longest", max(characters), "{:,}")
     yield Figure(f"{name}: prefix shared with the last request", shared / sum(characters), "{:.1%}", MIN_SHARED)
     yield Figure(f"{name}: mean tokens more than the first prompt", growth, "{:,.0f}")
+    uncached = (sum(characters) - shared) / CHARACTERS_PER_TOKEN
+    yield Figure(f"{name}: uncached tokens a game turn", uncached / turns, "{:.1f}", at_most=most_a_turn)
 
 
 def measure() -> Iterator[Figure]:
-    yield from figures("expert", list(prompts_of(Expert, EXPERT_SEEDS)))
-    yield from figures("long game", list(prompts_of(Patrol, [LONG_SEED], max_decisions=LONG_DECISIONS)))
+    yield from figures("expert", *prompts_of(Expert, EXPERT_SEEDS), MAX_UNCACHED_TOKENS_A_TURN)
+    yield from figures("long game", *prompts_of(Patrol, [LONG_SEED], max_decisions=LONG_DECISIONS))
 
 
 if __name__ == "__main__":

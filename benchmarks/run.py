@@ -7,6 +7,7 @@ from pathlib import Path
 SCRIPTS = (
     "key_latency.py",
     "prompt_size.py",
+    "expert_speed.py",
     "flatness.py",
     "town_speed.py",
     "script_speed.py",

@@ -1,9 +1,13 @@
 """What a model is told: constant rules, its notes, its history, and then the present."""
 
+import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from outlive.core.observation import Observation, State
+from outlive.core.json import JsonObject
+from outlive.core.observation import Observation, State, Step
+from outlive.core.outcome import Code
 from outlive.core.rulebook import Rulebook
 from outlive.models.prompt import Prompt
 
@@ -34,6 +38,12 @@ def build_prompt(rulebook: Rulebook, observation: Observation[State]) -> Prompt:
         first = (steps[-1].number // _BLOCK_STEPS - 1) * _BLOCK_STEPS
         blocks += ["Your last actions, oldest first:", *(str(step) for step in steps if step.number >= first)]
     # A model that is held to the schema of an action could never write a script.
-    wanted, schema = ("script", None) if rulebook.script_help else ("action", rulebook.schema)
+    wanted, schema = ("script", None) if rulebook.script_help else ("action", _schema(rulebook, observation.history))
     current = f"\nNow:\n{observation.text}\n\nYour {wanted}:"
     return Prompt(instructions(rulebook), tuple(filter(None, blocks)), current, schema)
+
+
+def _schema(rulebook: Rulebook, steps: Sequence[Step]) -> JsonObject:
+    """`force` is offered only in answer to a warning, or a model that fills in every field would never get one."""
+    refused = [step for step in steps if step.decision == steps[-1].decision and step.code == Code.HAZARD]
+    return rulebook.schema_to_insist_on(json.loads(refused[0].action)["action"]) if refused else rulebook.schema

@@ -19,6 +19,7 @@ GUARD_ORDER = (
     "repair",
     "loop",
     "goals",
+    "hazards",
     "anchors",
     "cost",
     "fallback",

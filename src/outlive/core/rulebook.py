@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 from outlive.core.action import Action
-from outlive.core.json import JsonObject
+from outlive.core.json import Json, JsonObject
+from outlive.core.observation import Observation, State
 from outlive.core.verb import Verbs
 
 
@@ -16,6 +18,16 @@ class GoalRule:
     goal: str
     when: str
     advice: str
+
+
+@dataclass(frozen=True)
+class HazardRule:
+    """An action with one of the `verbs` is ruinous `when` a condition holds, for the reason `why`."""
+
+    name: str
+    verbs: tuple[str, ...]
+    when: str
+    why: str
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,8 @@ class Rulebook:
 
     `resources` are what costs can name. To a script, a unit of time is `unit_ms`, and `wait` gives the action that
     passes up to so many units, or None if they are too few. To outlast a death by `reprieve` is to have been rescued.
-    The world gives the fields down to there.
+    `stakes` works out what the conditions of `hazards` need beyond the state.
+    The world gives the fields down to `facade`.
     Guards add `guidance` for the agent, and if `strict`, `demands`: fields that its actions must have, each with
     its JSON schema. `script_help` is empty unless a reply may be a script.
     """
@@ -56,6 +69,8 @@ class Rulebook:
     unit_ms: int = 1000
     wait: Callable[[float], Action | None] | None = None
     reprieve: float = 100
+    hazards: tuple[HazardRule, ...] = ()
+    stakes: Callable[[Action, Observation[State]], JsonObject] | None = None
     facade: Facade | None = None
     strict: bool = False
     guidance: tuple[str, ...] = ()
@@ -70,3 +85,9 @@ class Rulebook:
     @cached_property
     def schema(self) -> JsonObject:
         return self.verbs.schema(self.demands)
+
+    def schema_to_insist_on(self, name: str) -> JsonObject:
+        """`schema`, in which that verb may also come with `force`."""
+        forced = Verbs(verb for verb in self.verbs if verb.name == name)
+        schemas = (self.schema, forced.schema({**self.demands, "force": {"type": "boolean"}}))
+        return {"anyOf": [form for schema in schemas for form in cast(list[Json], schema["anyOf"])]}

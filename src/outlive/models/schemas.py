@@ -57,13 +57,14 @@ def _compiles(keyword: str, node: JsonObject) -> bool:
 def _merged(schema: JsonObject) -> JsonObject:
     """One alternative for all verbs with the same parameters, to stay under limits on a schema's size."""
     forms: dict[str, list[Json]] = {}
+    unlike: list[Json] = []
     for alternative in _list(schema.get("anyOf")):
         match alternative:
             case {"properties": {"action": {"enum": [str(verb)]}, "params": params, **others}} if not others:
                 if params not in forms.setdefault(verb, []):
                     forms[verb].append(params)
             case _:
-                return schema
+                unlike.append(alternative)
     alike: dict[str, list[str]] = {}
     for verb, shapes in forms.items():
         alike.setdefault(compact(shapes), []).append(verb)
@@ -71,7 +72,7 @@ def _merged(schema: JsonObject) -> JsonObject:
         _closed({"action": {"type": "string", "enum": verbs}, "params": _any_of(forms[verbs[0]])})
         for verbs in alike.values()
     ]
-    return {"anyOf": alternatives} if alternatives else schema
+    return {"anyOf": [*alternatives, *unlike]} if alternatives else schema
 
 
 def _with_all_required(node: JsonObject) -> JsonObject:

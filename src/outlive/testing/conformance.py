@@ -60,6 +60,9 @@ class WorldConformance:
                 assert set(STATE_FIELDS) <= set(view.state), f"A state needs the fields {STATE_FIELDS}."
                 for goal in world.rulebook.goals:
                     Condition(goal.when).check(view.state)
+                stakes = world.rulebook.stakes(world.rulebook.idle, view.observation) if world.rulebook.stakes else {}
+                for hazard in world.rulebook.hazards:
+                    Condition(hazard.when).check({**view.state, "params": None, **stakes})
                 for fallback in (fallback for verb in world.rulebook.verbs for fallback in verb.fallbacks):
                     Condition(fallback.condition).check({**view.state, "outcome": outcome, "params": None})
 

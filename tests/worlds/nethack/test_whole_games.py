@@ -3,6 +3,7 @@
 import json
 import random
 import statistics
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,19 @@ def turns_a_decision(episodes):
     return sum(episode["survived"] for episode in episodes) / sum(episode["decisions"] for episode in episodes)
 
 
+def is_stuck(episode):
+    """Whether it stalled, or went 3,000 turns with no new depth or experience level."""
+    vitals, best, gains = {}, (0, 0), []
+    with Path(episode["journal"]).open() as journal:
+        for line in (line for line in map(json.loads, journal) if line["type"] == "observation"):
+            vitals = line["state"].get("vitals", vitals)
+            if (now := (max(best[0], vitals["depth"]), max(best[1], vitals["xp_level"]))) != best:
+                best = now
+                gains.append(line["time"])
+    longest = max(after - before for before, after in pairwise([*gains, episode["survived"]]))
+    return episode["ending"] == "stalled" or longest >= 3000
+
+
 def key_masher(folder, seed):
     """Raw keys and answers, which reach prompts that no verb expects."""
     dice, keys = random.Random(seed), [*map(chr, range(1, 128)), *"hjklyubn\n\x1b" * 4]
@@ -44,8 +58,9 @@ def key_masher(folder, seed):
 
 
 def test_the_expert_gets_somewhere(tmp_path):
-    episodes = play(tmp_path, "expert", "1-4")
-    assert statistics.mean(episode["progress"] for episode in episodes) > 3
+    episodes = play(tmp_path, "expert", "1-4", "--max-time", 6000)
+    assert statistics.mean(episode["progress"] for episode in episodes) > 6
+    assert not any(map(is_stuck, episodes))
     assert turns_a_decision(episodes) >= 8
 
 
@@ -56,6 +71,11 @@ def test_random_games_run_to_their_end(tmp_path):
 
 def test_mashed_keys_break_nothing(tmp_path):
     play(tmp_path, key_masher(tmp_path, 0), "1-4", "--set", "role=random", "--max-decisions", 400)
+
+
+def test_the_expert_plays_other_roles(tmp_path):
+    episodes = play(tmp_path, "expert", "1-8", "--set", "role=random", "--max-time", 1500)
+    assert {episode["ending"] for episode in episodes} <= {"died", "horizon"}
 
 
 def test_idling_survives_and_earns_nothing(tmp_path):
@@ -73,17 +93,23 @@ def test_progress_is_the_better_of_depth_and_experience(depth, level, expected):
 
 @pytest.mark.soak
 def test_the_expert_over_many_seeds(tmp_path):
-    episodes = play(tmp_path, "expert", "1001-1100")
-    mean = statistics.mean(episode["progress"] for episode in episodes)
-    print(f"progress {mean:.2f}, {turns_a_decision(episodes):.1f} turns a decision")
-    assert mean >= 5
+    episodes = play(tmp_path, "expert", "1001-1100", "--jobs", 2)
+    progress = statistics.mean(episode["progress"] for episode in episodes)
+    level = statistics.mean(episode["metrics"]["max_xp_level"] for episode in episodes)
+    hardfought = statistics.geometric_mean(episode["survived"] for episode in episodes)
+    stuck = [episode["seed"] for episode in episodes if is_stuck(episode)]
+    print(f"progress {progress:.2f}, level {level:.2f}, hardfought {hardfought:.0f}, stuck {stuck}")
+    assert progress >= 13.3
+    assert level >= 6
+    assert hardfought >= 3000
+    assert len(stuck) <= 5
     assert turns_a_decision(episodes) >= 8
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("agent", ["expert", "random"])
 def test_every_role(tmp_path, agent):
-    play(tmp_path, agent, "1-60", "--set", "role=random")
+    play(tmp_path, agent, "1-200", "--set", "role=random", "--jobs", 2)
 
 
 @pytest.mark.soak

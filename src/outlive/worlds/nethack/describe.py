@@ -2,13 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from outlive.worlds.nethack.keyboard import HOW_TO_ANSWER
-from outlive.worlds.nethack.state import Entity, NetHackState
+from outlive.worlds.nethack.look import MAIN_BRANCH
+from outlive.worlds.nethack.state import Entity, Floor, Memory, NetHackState
 
 _MAX_MESSAGES = 80
-_MAX_LISTED = 12
+MAX_LISTED = 12
 _MAX_DOOR_DISTANCE = 2
+_TITLES = {
+    "item": "Items",
+    "feature": "Features",
+    "unknown": "Unknown symbols (safe to look at or walk round; skills do not step on them)",
+    "monster": "Monsters",
+}
 
 
 def describe(state: NetHackState, turn: int, around: Mapping[str, str]) -> str:
@@ -27,7 +35,12 @@ def _sections(state: NetHackState, turn: int, around: Mapping[str, str]) -> Iter
     level = f"Xp level {vitals.xp_level}" if vitals.hit_dice is None else f"polymorphed (HD {vitals.hit_dice})"
     flags = " ".join(filter(None, (vitals.hunger, vitals.encumbrance, *vitals.conditions)))
     position = state.position
-    yield f"Turn {turn}, {position.level}. You are a {state.character} at ({position.x},{position.y})."
+    memory = state.memory
+    places = (
+        [memory.branch] * (memory.branch != MAIN_BRANCH) + ["town"] * memory.in_town + ["in a shop"] * bool(memory.shop)
+    )
+    where = f"{position.level}{_aside(', '.join(places))}"
+    yield f"Turn {turn}, {where}. You are a {state.character} at ({position.x},{position.y})."
     yield (
         f"HP {vitals.hp}/{vitals.max_hp}, Pw {vitals.power}/{vitals.max_power}, AC {vitals.armor_class}, {level}, "
         f"St {vitals.strength}, gold {vitals.gold}.{f' Status: {flags}.' if flags else ''}"
@@ -35,11 +48,12 @@ def _sections(state: NetHackState, turn: int, around: Mapping[str, str]) -> Iter
     yield _messages(state.messages)
     yield from _map(state.map)
     engraving = [f'the words "{here.engraving}"'] if here.engraving else []
-    yield f"Under you: {'; '.join([here.terrain, *_bounded(here.items), *engraving])}"
+    yield f"Under you: {'; '.join([here.terrain, *_bounded(here.items), *engraving])}{_aside(here.note)}"
     yield _around(around)
     yield from _entities(state.entities)
     yield "" if state.unexplored else "No unexplored ground is in reach."
     yield f"Inventory: {'; '.join(f'{item.letter} - {item.name}' for item in state.inventory) or 'nothing'}"
+    yield from _memory(memory)
     if prompt := state.prompt:
         yield "\n".join([f"THE GAME ASKS: {prompt.text}", *prompt.lines])
         yield f"Use answer: {HOW_TO_ANSWER[prompt.kind]}. Any other action cancels it."
@@ -74,24 +88,46 @@ def _around(around: Mapping[str, str]) -> str:
     return "Next to you: " + "; ".join(f"{name} {', '.join(ways)}" for name, ways in grouped.items())
 
 
+def shown(entities: Sequence[Entity]) -> dict[str, list[Entity]]:
+    """By kind, all that is worth listing, the most pressing first. The text has the first `MAX_LISTED` of each."""
+    kinds: dict[str, list[Entity]] = {kind: [] for kind in _TITLES}
+    for entity in entities:
+        is_plain = "boulder" in entity.name or entity.name == "open door"
+        if not is_plain or entity.distance <= _MAX_DOOR_DISTANCE:
+            kinds[entity.kind].append(entity)
+    kinds["item"].sort(key=lambda entity: entity.note in ("", "in a shop"))
+    kinds["feature"].sort(key=lambda entity: ("staircase" not in entity.name, entity.name != "fountain"))
+    return kinds
+
+
 def _entities(entities: Sequence[Entity]) -> Iterator[str]:
-    def listing(title: str, chosen: list[Entity]) -> str:
-        return f"{title}: {'; '.join(_bounded([_entity(entity) for entity in chosen]))}" if chosen else ""
+    for kind, chosen in shown(entities).items():
+        yield f"{_TITLES[kind]}: {'; '.join(_bounded(list(map(_entity, chosen))))}" if chosen else ""
+    monsters = (entity for entity in entities if entity.kind == "monster")
+    facts = {entity.name: entity.note for entity in islice(monsters, MAX_LISTED) if entity.note}
+    yield "\n".join(f"  {name}: {note}" for name, note in facts.items())
 
-    def of(kind: str) -> list[Entity]:
-        return [entity for entity in entities if entity.kind == kind]
 
-    yield listing("Monsters", of("monster"))
-    yield listing("Items", [e for e in of("item") if "boulder" not in e.name or e.distance <= _MAX_DOOR_DISTANCE])
-    features = [e for e in of("feature") if e.name != "open door" or e.distance <= _MAX_DOOR_DISTANCE]
-    yield listing("Features", sorted(features, key=lambda entity: "staircase" not in entity.name))
-    yield listing("Unknown symbols (safe to look at or walk round; skills do not step on them)", of("unknown"))
+def _memory(memory: Memory) -> Iterator[str]:
+    def name(floor: Floor) -> str:
+        return floor.level.removeprefix("Dlvl:") + f" ({floor.branch})" * (floor.branch != MAIN_BRANCH)
+
+    notable = [f"{name(floor)} {', '.join(floor.features)}" for floor in memory.floors if floor.features]
+    yield f"Levels: {'; '.join(notable[-MAX_LISTED:])}" if notable else ""
+    yield f"Identified: {'; '.join(_bounded(memory.identified))}" if memory.identified else ""
+    prayer = "You have not prayed." if memory.last_prayer is None else f"You last prayed on turn {memory.last_prayer}."
+    traits = f" You have {' and '.join(memory.traits)}." if memory.traits else ""
+    yield f"{prayer}{traits} You came to this level on turn {memory.since}."
 
 
 def _entity(entity: Entity) -> str:
     where = f"({entity.x},{entity.y})"
     if entity.kind != "monster":
-        return f"{entity.name} {entity.symbol} {where}" if entity.kind == "unknown" else f"{entity.name} {where}"
+        return (
+            f"{entity.name} {entity.symbol} {where}"
+            if entity.kind == "unknown"
+            else f"{entity.name} {where}{_aside(entity.note)}"
+        )
     ways = ((entity.dy, "south", "north"), (entity.dx, "east", "west"))
     offset = " ".join(f"{abs(delta)} {more if delta > 0 else less}" for delta, more, less in ways if delta)
     if entity.symbol == "I" and entity.passive:
@@ -101,5 +137,9 @@ def _entity(entity: Entity) -> str:
 
 
 def _bounded(names: Sequence[str]) -> list[str]:
-    more = len(names) - _MAX_LISTED
-    return [*names[:_MAX_LISTED], *([f"and {more} more"] if more > 0 else [])]
+    more = len(names) - MAX_LISTED
+    return [*names[:MAX_LISTED], *([f"and {more} more"] if more > 0 else [])]
+
+
+def _aside(note: str) -> str:
+    return f" [{note}]" if note else ""

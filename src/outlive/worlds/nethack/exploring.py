@@ -1,12 +1,14 @@
 """Uncovering a level: first all that is in plain sight, then hidden doors if there is no way on."""
 
 from functools import partial
+from itertools import compress
 
 from outlive.core.action import Action
 from outlive.core.outcome import Outcome, Status
+from outlive.worlds.nethack import doors
 from outlive.worlds.nethack.codes import NetHackCode as Code
 from outlive.worlds.nethack.glyphs import Terrain
-from outlive.worlds.nethack.grid import AROUND, STRAIGHT, inside, label, square, xy
+from outlive.worlds.nethack.grid import AROUND, SQUARES, STRAIGHT, distance, inside, label, square, xy
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.level import Level
 from outlive.worlds.nethack.paths import Routes, on_frontier, passable, path_to
@@ -14,12 +16,16 @@ from outlive.worlds.nethack.waiting import search_here
 from outlive.worlds.nethack.walking import Walker, locked_doors, walk
 from outlive.worlds.nethack.watch import Watch
 
-# A search finds a hidden door one time in seven: 12 find five in six, and 60 all but one in 10,000.
-_TURNS_A_SPOT, _TURNS_ENOUGH = 12, 60
+# A search finds a hidden door one time in seven: 12 find five in six, and 48 all but one in 1,600.
+_TURNS_A_SPOT, _TURNS_ENOUGH = 12, 48
+_UNLIKELY = -150  # the side of a corridor, from which a hidden one may branch
+_GUARD = ("guard", "peaceful")
 
 
 def unexplored(hero: Hero) -> bool:
-    return path_to(hero, partial(on_frontier, hero.level)) is not None
+    level = hero.level
+    frontier = {at for at in compress(range(SQUARES), level.costs) if not level.unseen.isdisjoint(AROUND[at])}
+    return bool(frontier - level.locked) and path_to(hero, frontier.__contains__) is not None
 
 
 def explore(hero: Hero) -> Outcome:
@@ -28,23 +34,51 @@ def explore(hero: Hero) -> Outcome:
         return Outcome.failed(Code.GAME_REFUSED, "You are blind, and cannot explore.", Action("rest"))
     stairs = set(level.find(Terrain.STAIRS_DOWN))
     while True:
-        stop = _walk_frontier(hero, watch, stairs)
+        stop = _follow_guard(hero, watch) or _walk_frontier(hero, watch, stairs)
         if stop.code != Code.NO_PATH:
             return stop
+        if _can_force_a_door(hero):
+            hero.effects.append("worked at a door")
+            if (found := doors.force_one(hero, watch)) and found.code != Code.NO_PATH:
+                return found
+            continue
         hero.uncover()
         words, remedies = locked_doors(hero)
-        if path := path_to(hero, lambda at: level.terrain[at] is Terrain.STAIRS_DOWN) is not None:
-            remedies = (Action("descend"), *remedies)
-        if remedies or (spot := _likeliest_spot(hero)) is None:
-            if not remedies:
-                words = " Searching every likely wall found no way on."
+        has_way_on = path_to(hero, partial(_is_way_on, level)) is not None
+        if has_way_on or (spot := _likeliest_spot(hero)) is None:
+            if not has_way_on:
+                words += " Searching every wall found no way on; exploring again searches them anew."
+                level.searched.clear()
+                level.refused.clear()
             status = Status.SUCCESS if hero.turn > turn else Status.FAILED
-            code = Code.EXPLORED if path or not remedies else Code.DOOR_LOCKED
+            code = Code.DOOR_LOCKED if remedies and not has_way_on else Code.EXPLORED
+            remedies = (Action("descend"),) if has_way_on else remedies
             return Outcome(status, code, f"Nothing in reach is left to explore.{words}", alternatives=remedies)
         hero.effects.append("searched for hidden ways")
         found = walk(hero, spot.__eq__, watch) or search_here(hero, _TURNS_A_SPOT, watch)
         if found and found.code not in (Code.FOUND, Code.NO_PATH):
             return found
+
+
+def _is_way_on(level: Level, at: int) -> bool:
+    """Stairs that were found to lead into another branch leave this one's still to be found."""
+    return level.terrain[at] is Terrain.STAIRS_DOWN and level.leads.get(at, level.branch) == level.branch
+
+
+def _can_force_a_door(hero: Hero) -> bool:
+    forceable = doors.forceable(hero)
+    return bool(forceable) and path_to(hero, lambda at: not forceable.isdisjoint(STRAIGHT[at])) is not None
+
+
+def _follow_guard(hero: Hero, watch: Watch) -> Outcome | None:
+    """A vault's guard leads the way out, and kills one who lags."""
+    while guard := next((each for each in hero.monsters.shown.values() if (each.name, each.attitude) == _GUARD), None):
+        hero.effects.append("followed the guard")
+        if distance(hero.at, guard.at) == 1 or Walker(hero, AROUND[guard.at].__contains__).advance():
+            hero.press("s")
+        if stop := watch.alarm():
+            return stop
+    return None
 
 
 def _walk_frontier(hero: Hero, watch: Watch, known_stairs: set[int]) -> Outcome:
@@ -53,18 +87,15 @@ def _walk_frontier(hero: Hero, watch: Watch, known_stairs: set[int]) -> Outcome:
     while True:
         if stop := walker.advance() or watch.alarm():
             return stop
-        if level.terrain.count(Terrain.STAIRS_DOWN) > len(known_stairs):
-            found = min(set(level.find(Terrain.STAIRS_DOWN)) - known_stairs)
-            return Outcome.success(f"Found a staircase down at {label(found)}.", Code.FOUND)
+        if found := level.squares[Terrain.STAIRS_DOWN] - known_stairs:
+            return Outcome.success(f"Found a staircase down at {label(min(found))}.", Code.FOUND)
 
 
 def _likeliest_spot(hero: Hero) -> int | None:
     """Where to search next: dead ends first, then walls with much unseen space behind them."""
     level, best = hero.level, None
     for at, cost in Routes(hero):
-        if cost >= 200:  # beyond a trap or a mold
-            break
-        for side in STRAIGHT[at]:
+        for side in () if at in level.shop or level.terrain[at] is Terrain.TRAP else STRAIGHT[at]:
             if (promise := _promise(level, at, side)) and level.searched[side] < _TURNS_ENOUGH:
                 rank = cost + 8 * level.searched[side] - promise
                 if best is None or rank < best[0]:
@@ -76,10 +107,10 @@ def _promise(level: Level, at: int, side: int) -> int:
     """Roughly the steps that it is worth walking to search `side` from `at`; 0 if nothing can be there."""
     terrain = level.terrain
     if terrain[side] is Terrain.BLANK:
-        ways = [near for near in AROUND[at] if passable(level, near)]
-        dead_end = len(ways) <= 1 or (len(ways) == 2 and ways[0] in STRAIGHT[ways[1]])
+        # Corridors are dug without diagonal steps, so one that goes on only by a corner has a hidden square.
+        dead_end = sum(passable(level, near) for near in STRAIGHT[at]) <= 1
         door_to_nowhere = sum(terrain[near] is Terrain.WALL for near in STRAIGHT[at]) == 2
-        return 150 if dead_end or door_to_nowhere else 0
+        return 150 if dead_end or door_to_nowhere else _UNLIKELY
     if terrain[side] is not Terrain.WALL or terrain[at] is Terrain.CORRIDOR:
         return 0
     (x, y), (wall_x, wall_y) = xy(at), xy(side)

@@ -2,16 +2,18 @@
 
 from outlive.core.action import Action
 from outlive.core.outcome import Outcome
+from outlive.worlds.nethack import look
 from outlive.worlds.nethack.codes import NetHackCode as Code
+from outlive.worlds.nethack.fleeing import is_cover, way_to_cover
 from outlive.worlds.nethack.grid import AROUND, distance, key_to, label
 from outlive.worlds.nethack.hero import Hero
-from outlive.worlds.nethack.monsters import NEARBY, Monster
-from outlive.worlds.nethack.paths import Routes, path_to
-from outlive.worlds.nethack.walking import Walker, aimed, step
+from outlive.worlds.nethack.monsters import Monster
+from outlive.worlds.nethack.paths import path_to
+from outlive.worlds.nethack.walking import Walker, aimed, is_unsteady, step
 from outlive.worlds.nethack.watch import Watch
 
 _MAX_CHASE_STEPS = 25
-_MAX_FLIGHT_STEPS = 15
+_PACK = 3
 _MAX_WAIT_TURNS = 7
 
 
@@ -22,9 +24,12 @@ def strike(hero: Hero, at: int) -> list[str]:
 def fight(hero: Hero, chosen: int | None) -> Outcome:
     """With no square, takes on the nearest threat and then any other that stands next to the hero."""
     watch = Watch(hero)
+    if hero.lessons.can_advance:
+        hero.lessons.can_advance = False
+        look.advance_skills(hero.console)
     if hero.engulfed:
         return _fight_free(hero, watch)
-    if chosen is None and (stop := _await_approach(hero, watch)):
+    if chosen is None and (stop := _take_cover(hero, watch) or _await_approach(hero, watch)):
         return stop
     target = _nearest_in_reach(hero) if chosen is None else hero.monsters.shown.get(chosen)
     if not target:
@@ -38,7 +43,8 @@ def fight(hero: Hero, chosen: int | None) -> Outcome:
         if isinstance(result, Outcome):
             return Outcome(result.status, result.code, " ".join([*results, result.message]))
         results.append(result)
-        target = next(iter(hero.monsters.threats(hero.at, within=1)), None) if chosen is None else None
+        others = (each for each in hero.monsters.threats(hero.at, within=1) if "atrice" not in each.name)
+        target = max(others, key=lambda each: each.is_thief, default=None) if chosen is None else None
     return Outcome.success(" ".join(results))
 
 
@@ -47,7 +53,11 @@ def _duel(hero: Hero, target: Monster, watch: Watch) -> Outcome | str:
     walker, steps, waited = Walker(hero, lambda at: distance(at, target.at) == 1), 0, False
     while hero.monsters.shown.get(target.at) is target:
         gap, turn = distance(hero.at, target.at), hero.turn
-        if gap == 1:
+        if _could_hit_a_friend(hero):
+            hero.press("s")
+        elif not target.is_thief and any(each.is_thief for each in hero.monsters.threats(hero.at, within=1)):
+            return f"Left the {target.name}, as a thief is next to you."
+        elif gap == 1:
             said = " ".join(strike(hero, target.at))
             if "You kill" in said or "You destroy" in said:
                 hero.effects.append(f"killed {target.name}")
@@ -73,6 +83,12 @@ def _duel(hero: Hero, target: Monster, watch: Watch) -> Outcome | str:
     return f"The {target.name} is no longer in view."
 
 
+def _could_hit_a_friend(hero: Hero) -> bool:
+    """The blows of one who is stunned or confused go astray."""
+    near = (hero.monsters.shown.get(at) for at in AROUND[hero.at])
+    return is_unsteady(hero) and any(monster and monster.attitude == "peaceful" for monster in near)
+
+
 def _fight_free(hero: Hero, watch: Watch) -> Outcome:
     while hero.engulfed:
         strike(hero, AROUND[hero.at][0])
@@ -81,10 +97,23 @@ def _fight_free(hero: Hero, watch: Watch) -> Outcome:
     return Outcome.success("You are no longer engulfed.")
 
 
+def _take_cover(hero: Hero, watch: Watch) -> Outcome | None:
+    for to in reversed(way_to_cover(hero)) if len(hero.monsters.threats(hero.at)) >= _PACK else ():
+        monster = hero.monsters.shown.get(to)
+        if is_unsteady(hero) or distance(hero.at, to) != 1 or (monster and monster.attitude != "tame"):
+            break
+        step(hero, to)
+        if stop := watch.alarm(fighting=True):
+            return stop
+    return None
+
+
 def _await_approach(hero: Hero, watch: Watch) -> Outcome | None:
-    """A hostile that is seen across unknown ground usually knows the way."""
+    """A hostile that is seen across unknown ground usually knows the way, and a pack is best met in a corridor."""
     for _ in range(_MAX_WAIT_TURNS):
-        if not hero.monsters.threats(hero.at) or _nearest_in_reach(hero):
+        threats = hero.monsters.threats(hero.at)
+        holds_cover = len(threats) > 1 and is_cover(hero, hero.at) and distance(hero.at, threats[0].at) > 1
+        if not threats or (not holds_cover and _nearest_in_reach(hero)):
             break
         hero.press("s")
         if stop := watch.alarm(fighting=True):
@@ -117,39 +146,3 @@ def attack(hero: Hero, at: int) -> Outcome | None:
         return Outcome.failed(Code.NOT_ADJACENT, message, aimed("fight" if at in hero.monsters.shown else "move", at))
     strike(hero, at)
     return None
-
-
-def flee(hero: Hero) -> Outcome:
-    watch, steps = Watch(hero), 0
-    if not hero.monsters.threats(hero.at):
-        return Outcome.failed(Code.NO_TARGET, "No hostile monster is near.")
-    pursuers = hero.monsters.threats(hero.at)
-    while steps < _MAX_FLIGHT_STEPS and min(distance(m.at, hero.at) for m in pursuers) <= NEARBY:
-        start, to = hero.at, _step_away(hero, [monster.at for monster in pursuers])
-        said = "" if to is None else " ".join(step(hero, to))
-        if stop := watch.alarm(fighting=True):
-            return stop
-        if hero.at == start and "The door" not in said:
-            if steps:
-                break
-            return Outcome.failed(Code.PATH_BLOCKED, f"You cannot get further away. {said}".strip(), Action("fight"))
-        steps += 1
-        pursuers = hero.monsters.threats(hero.at) or pursuers
-    near = hero.monsters.threats(hero.at)
-    after = f"The {near[0].name} is {distance(near[0].at, hero.at)} away." if near else "No hostile is near."
-    return Outcome.success(f"Fled to {label(hero.at)}. {after}")
-
-
-def _step_away(hero: Hero, pursuers: list[int]) -> int | None:
-    """The first step towards the square, within a short run, that is furthest from all of them."""
-
-    def gap(at: int) -> int:
-        return min(distance(at, pursuer) for pursuer in pursuers)
-
-    routes, best = Routes(hero), hero.at
-    for at, cost in routes:
-        if cost > 9:  # also rules out any route through a monster or a trap
-            break
-        if gap(at) > gap(best) and gap(routes.path(at)[-1]) >= gap(hero.at):
-            best = at
-    return None if best == hero.at else routes.path(best)[-1]

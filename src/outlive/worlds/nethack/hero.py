@@ -2,13 +2,14 @@
 
 import re
 
-from outlive.core.frame import Frame
 from outlive.worlds.nethack import look
+from outlive.worlds.nethack.bestiary import species_of
 from outlive.worlds.nethack.console import Console
 from outlive.worlds.nethack.glyphs import Terrain, classify
 from outlive.worlds.nethack.grid import AROUND, MAP_TOP, distance, inside, square, xy
+from outlive.worlds.nethack.lessons import Lessons
 from outlive.worlds.nethack.level import Level
-from outlive.worlds.nethack.monsters import Monsters
+from outlive.worlds.nethack.monsters import Monster, Monsters
 from outlive.worlds.nethack.state import Item, Prompt, Underfoot, Vitals
 
 # The inventory changes only with a message, and never with one of these, which are most of them.
@@ -16,6 +17,8 @@ _HARMLESS = re.compile(
     r"You (hit|miss|kill|destroy|hear|see here|swap places|stop)\b|The door (opens|resists)"
     r"|(The [\w -]+|It) (just )?(bites|hits|misses|is killed|picks up|drops|eats)\b|It's (a wall|solid stone)"
 )
+_END_OF_MINES = 10
+_PERISHABLE = (Terrain.FOUNTAIN, Terrain.THRONE)  # they can vanish from under the hero
 _UNSEEN_BLOW = re.compile(r"It (just )?(hits|bites|stings|kicks|butts|touches|misses|swings|thrusts)\b")
 
 
@@ -29,7 +32,10 @@ class Hero:
         """What the running action has achieved."""
         self.notes: list[str] = []
         self.frame = console.terminal.screen.snapshot()
-        self.level = Level(console.status.level)
+        self.level = Level(console.status.level, look.MAIN_BRANCH, console.status.turn)
+        greeting = re.search(r"You are an? (.+?)\.", " ".join(self.messages))
+        self.character = greeting[1] if greeting else "adventurer"
+        self.lessons = Lessons(resists_poison=bool(re.search("orcish|Barbarian|Healer", self.character)))
         self.at = self._cursor()
         self.monsters = Monsters()
         self.inventory: tuple[Item, ...] = ()
@@ -38,9 +44,8 @@ class Hero:
         self.teleports = 0
         self.max_depth = self.max_xp_level = 1
         self.hunger_since = 1
-        self.prayed_turn: int | None = None
         self._hunger = self.vitals.hunger
-        self._levels = [self.level]
+        self.levels = [self.level]
         self._inventory_stale = True
         self._hp_lost = 0
         self._see(self.messages, may_run=False)
@@ -77,16 +82,19 @@ class Hero:
         if self.console.ended or self.prompt:
             return
         if self._inventory_stale:
-            self.inventory, self._inventory_stale = look.read_inventory(self.console), False
+            before, self.inventory, self._inventory_stale = self.inventory, look.read_inventory(self.console), False
+            if self.inventory != before:
+                self.lessons.identified = look.read_discoveries(self.console)
         if "Blind" in self.vitals.conditions or self.engulfed:
             self.underfoot = Underfoot(self.level.terrain[self.at])
             return
         terrain, items, engraving = look.look_down(self.console)
-        if terrain:
-            self.level.set_terrain(self.at, terrain)
+        if terrain or self.level.terrain[self.at] in _PERISHABLE:
+            self.level.set_terrain(self.at, terrain or Terrain.FLOOR)
         self.underfoot = Underfoot(self.level.terrain[self.at], items, engraving)
         if "Hallu" not in self.vitals.conditions:
             level = self.level
+            level.piles[self.at] = items
             for at in sorted({*level.things, *level.find(Terrain.TRAP)} - {*level.names, *level.creatures, self.at}):
                 level.names[at] = self.look_at(at)
 
@@ -111,14 +119,14 @@ class Hero:
         self.max_xp_level = max(self.max_xp_level, self.vitals.xp_level)
         if self.vitals.hunger != self._hunger:
             self._hunger, self.hunger_since = self.vitals.hunger, self.turn
-        if any(message.startswith("You begin praying") for message in messages):
-            self.prayed_turn = self.turn
+        for message in messages:
+            self.lessons.hear(message, self.turn)
         self.frame = self.console.last_page if self.console.ended else self.console.terminal.screen.snapshot()
         if self.console.ended or self.prompt or not self._cursor_on_map():
             return messages  # the map may be covered, and the cursor is not on the hero
         at = self._cursor()
         if self.console.status.level != self.level.label:
-            self._change_level(self.frame)
+            self._change_level(at)
         elif distance(at, self.at) > 1 and not may_run:
             self.teleports += 1
         self.at = at
@@ -129,9 +137,13 @@ class Hero:
 
     def _read_map(self, messages: list[str]) -> None:
         level, conditions = self.level, self.vitals.conditions
+        before = list(self.monsters.shown.values())
+        food = {
+            each.at for each in before if (thing := level.things.get(each.at)) and (thing.symbol == "%" or thing.marked)
+        }
         level.read(self.frame, self.at, self.look_at)
         if "Blind" not in conditions:
-            level.neared.update(AROUND[self.at])
+            level.come_near(self.at)
         for terrain in filter(None, map(look.terrain_named, messages)):
             level.set_terrain(self.at, terrain)
         doubt = self.console.hp_lost > self._hp_lost or any("angry" in message for message in messages)
@@ -139,13 +151,35 @@ class Hero:
         self.monsters.follow(level, self.turn, None if "Hallu" in conditions else self.look_at, doubt=doubt)
         if any(map(_UNSEEN_BLOW.match, messages)):
             self.monsters.blame_unseen(self.at)
+        self._note_deaths(messages, before, food)
+        self._note_owners(messages)
 
-    def _change_level(self, frame: Frame) -> None:
-        label = self.console.status.level
-        known = next((level for level in self._levels if level.label == label and level.resembles(frame)), None)
-        self.level, self.monsters = known or Level(label), Monsters()
+    def _note_deaths(self, messages: list[str], before: list[Monster], food: set[int]) -> None:
+        said = " ".join(message for message in messages if "kill" in message)
+        for monster in before if said else ():
+            species = species_of(monster.name)
+            if species and species.name in said and self.monsters.shown.get(monster.at) is not monster:
+                self.level.note_death(monster.at, species.name, self.turn, was_bare=monster.at not in food)
+
+    def _note_owners(self, messages: list[str]) -> None:
+        level = self.level
+        for monster in self.monsters.shown.values():
+            if monster.is_shopkeeper and monster.attitude == "peaceful" and (monster.at not in level.shop or messages):
+                level.mark_shop(monster.at)
+            level.is_town |= monster.name.startswith("watch")
+        # A closed shop has words in the dust before its door. The Mines have doors only in their town and at their end.
+        if any(message.startswith("Something is written here in the dust") for message in messages):
+            level.guarded.update(AROUND[self.at])
+        level.is_town |= bool(level.locked) and level.branch == "Gnomish Mines" and self.vitals.depth < _END_OF_MINES
+
+    def _change_level(self, at: int) -> None:
+        label, branch, old = self.console.status.level, look.read_branch(self.console), self.level
+        known = next((level for level in self.levels if (level.label, level.branch) == (label, branch)), None)
+        self.level, self.monsters = known or Level(label, branch, self.turn), Monsters()
         if not known:
-            self._levels.append(self.level)
+            self.levels.append(self.level)
+        if old.terrain[self.at] in (Terrain.STAIRS_DOWN, Terrain.STAIRS_UP):
+            old.leads[self.at], self.level.leads[at] = branch, old.branch
 
     def _cursor(self) -> int:
         return square(self.frame.cursor[0], self.frame.cursor[1] - MAP_TOP)

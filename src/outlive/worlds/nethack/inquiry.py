@@ -43,7 +43,7 @@ def detail(hero: Hero) -> Outcome:
         f"St {vitals.strength}, Dx {vitals.dexterity}, Co {vitals.constitution}, In {vitals.intelligence}, "
         f"Wi {vitals.wisdom}, Ch {vitals.charisma}; {vitals.xp_points} experience points; {vitals.alignment}.",
         f"You have been {vitals.hunger or 'not hungry'} since turn {hero.hunger_since}.",
-        f"You last prayed on turn {hero.prayed_turn}." if hero.prayed_turn else "You have not prayed.",
+        f"You last prayed on turn {prayed}." if (prayed := hero.lessons.prayed_turn) else "You have not prayed.",
         f"Your deepest level is {hero.max_depth}.",
         f"Further items: {further}." if further else "",
     )

@@ -7,12 +7,14 @@ from pydantic import TypeAdapter
 
 from outlive.core.action import Action
 from outlive.core.agent import Agent, Seat
-from outlive.core.rulebook import GoalRule, Rulebook
+from outlive.core.rulebook import GoalRule, HazardRule, Rulebook
 from outlive.core.verb import Verbs
 from outlive.core.world import Finding, World
 from outlive.files.yaml import read_yaml
-from outlive.worlds.nethack.expert import Expert
+from outlive.worlds.nethack.expert.player import Expert
+from outlive.worlds.nethack.hazards import stakes
 from outlive.worlds.nethack.install import Install, findings, install
+from outlive.worlds.nethack.routine import Routine
 from outlive.worlds.nethack.scenario import NetHackScenario
 from outlive.worlds.nethack.state import NetHackState
 from outlive.worlds.nethack.verbs import MAX_SEARCH, SKILLS, STEPS
@@ -33,7 +35,7 @@ class NetHackKind:
 
     @property
     def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
-        return {"expert": Expert}
+        return {"expert": Expert, "routine": Routine}
 
     def rulebook(self, scenario: NetHackScenario) -> Rulebook:
         if scenario.skills not in self._rulebooks:
@@ -65,4 +67,6 @@ def _rulebook(*, skills: bool) -> Rulebook:
         state_type=NetHackState,
         wait=lambda turns: Action("search", {"turns": min(int(turns + 0.5), MAX_SEARCH)}) if turns >= 0.5 else None,
         goals=TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(_DATA / "goals.yaml").data["goals"]),
+        hazards=TypeAdapter(tuple[HazardRule, ...]).validate_python(read_yaml(_DATA / "hazards.yaml").data["hazards"]),
+        stakes=stakes,
     )

@@ -9,6 +9,12 @@ from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import xy
 from outlive.worlds.nethack.state import Item
 
+MAIN_BRANCH = "Dungeons of Doom"
+_OVERVIEW = "\x0f"
+_BRANCH = re.compile(
+    r"(?:The )?(Dungeons of Doom|Gnomish Mines|Sokoban|Quest|Fort Ludios|Gehennom|Vlad's Tower|Elemental Planes):"
+)
+_MAGIC = re.compile(r"(\* )?(potion|scroll|wand|ring|amulet) (of|versus) ")
 _HOW_SEEN = re.compile(r" ?\[seen: .*\]?$")
 _TOOL_EXAMPLES = " (pick-axe, key, lamp...)"  # part of the name of the class
 _MENU_ITEM = re.compile(r"([a-zA-Z$#]) [-+#] (.+)")
@@ -102,3 +108,39 @@ def bare_map(console: Console) -> Frame:
     frame = console.terminal.screen.snapshot()
     console.cancel()
     return frame
+
+
+def read_branch(console: Console) -> str:
+    """Such as `Gnomish Mines`, from the game's own overview."""
+    lines = console.press(_OVERVIEW)
+    if console.prompt:
+        lines = [line for page in menu_pages(console) for line in page]
+        console.cancel()
+    branch = MAIN_BRANCH
+    for line in lines:
+        if "You are here" in line:
+            break
+        if heading := _BRANCH.match(line):
+            branch = heading[1]
+    return branch
+
+
+def read_discoveries(console: Console) -> tuple[str, ...]:
+    """The kinds of magic that the hero knows by their looks, such as `potion of healing (milky)`."""
+    lines = console.press("\\")
+    if console.prompt:
+        console.cancel()
+    return tuple(line.removeprefix("* ") for line in lines if _MAGIC.match(line))
+
+
+def advance_skills(console: Console) -> None:
+    """Each weapon skill that can be. They are earned by use, so they are those of the weapons that the hero uses."""
+    for _ in range(3):
+        console.press(f"#enhance{ENTER}")
+        choice = next((letter for page in menu_pages(console) for letter, _ in menu_items(page)), None)
+        if choice:
+            console.press(choice)
+        if console.prompt:
+            console.cancel()
+        if not choice:
+            return

@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
-from outlive.files.yaml import read_yaml
+from outlive.worlds.nethack.bestiary import species_of
 from outlive.worlds.nethack.glyphs import Glyph
 from outlive.worlds.nethack.grid import distance
 from outlive.worlds.nethack.level import Level, Look
@@ -15,13 +13,6 @@ NEARBY = 7
 """Only a hostile this close interrupts a skill."""
 _MEMORY_TURNS, _GRUDGE_TURNS = 20, 5
 UNSEEN = "unseen creature"
-
-
-@cache
-def _passive_names() -> frozenset[str]:
-    names = read_yaml(Path(__file__).parent / "data/monsters.yaml").data["passive"]
-    assert isinstance(names, list)
-    return frozenset(names)
 
 
 @dataclass(eq=False)
@@ -42,7 +33,16 @@ class Monster:
     def passive(self) -> bool:
         if self.name == UNSEEN:  # an I only marks where something was last felt, and that may be a pet
             return self.struck_turn is None or self.seen_turn - self.struck_turn > _GRUDGE_TURNS
-        return self.name.partition(",")[0] in _passive_names()
+        return bool((species := species_of(self.name)) and species.passive)
+
+    @property
+    def is_shopkeeper(self) -> bool:
+        """The game gives only a shopkeeper's own name."""
+        return self.glyph.symbol == "@" and self.name[:1].isupper() and not species_of(self.name)
+
+    @property
+    def is_thief(self) -> bool:
+        return "nymph" in self.name
 
     @property
     def threat(self) -> bool:
@@ -57,7 +57,7 @@ class Monsters:
     def follow(self, level: Level, turn: int, look: Look | None, *, doubt: bool) -> None:
         """`look` is None when the game's answers mean nothing. `doubt` asks again about the peaceful."""
         before = set(self.shown.values())
-        free = [monster for monster in self._recent if turn - monster.seen_turn <= _MEMORY_TURNS]
+        free = [monster for monster in self._recent if monster in before or turn - monster.seen_turn <= _MEMORY_TURNS]
         # Those that have not moved go first, or a neighbour could take their identity.
         order = sorted(level.creatures, key=lambda at: (at not in self.shown, at))
         self.shown = {}
@@ -80,6 +80,9 @@ class Monsters:
             known.at, known.seen_turn = at, turn
             self.shown[at] = known
         self._recent = [*self.shown.values(), *free]
+        for monster in self.shown.values():
+            if monster.attitude == "hostile" and monster.name != UNSEEN and monster.passive:
+                level.lurkers[monster.at] = turn
 
     def blame_unseen(self, hero: int) -> None:
         for monster in self.shown.values():

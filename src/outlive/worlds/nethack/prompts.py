@@ -11,11 +11,12 @@ Cursor = tuple[int, int]
 MORE = "--More--"
 # Picking a square leaves the cursor on the map, as ordinary play does, so only the words tell them apart.
 PICK_A_SQUARE = re.compile(r"(?:^|  )(?:\(For instructions type a '?\?'?\)|Pick an object\.|Move cursor to .*:)$")
+_FULL_ROW = 79
 _MENU_END = re.compile(r"\((?:end|\d+ of \d+)\) ?$")
 _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
     ("command", re.compile(r"#( |$)")),
     ("item", re.compile(r".*\[(?:[^\]]* or )?\??\*\]$")),
-    ("direction", re.compile(r".*\b(?:what|which) direction\b[^\[]*$")),
+    ("direction", re.compile(r".*\b(?:what|which) direction\b[^\[]*(?:\[[hjklyubn<>.]+\])?$")),
     ("choice", re.compile(r".*\? \[[\w#$-]+\](?: \(.\))?(?: \d*)?$|What command\?$")),
 )
 
@@ -32,7 +33,7 @@ def read_page(lines: Lines, cursor: Cursor) -> list[str] | None:
     if not last.endswith(MORE):
         return None
     left = len(last) - len(MORE)
-    if y and left and not lines(0)[:left].strip():  # a window at the right, over the map
+    if y and left > 1 and not lines(0)[:left].strip():  # a window at the right, over the map
         return [text for row in range(y) if (text := lines(row)[left:].strip())]
     rows = [*(lines(row).strip() for row in range(y)), last[:left].strip()]
     if y > 4:  # a message is at most 255 characters, so this is a window that fills the screen
@@ -52,7 +53,8 @@ def read_prompt(lines: Lines, cursor: Cursor) -> Prompt | None:
         return None
     if y and not (y <= 3 and not line[x:].strip() and all(len(lines(row).rstrip()) > 50 for row in range(y))):
         return None
-    text = " ".join(lines(row).strip() for row in range(y + 1)).strip()
+    # A full row was cut where it ended, perhaps inside a word.
+    text = "".join((cut := lines(row).rstrip()) + " " * (len(cut) < _FULL_ROW) for row in range(y + 1)).strip()
     if text.startswith("Count: "):
         return None
     return Prompt(next((kind for kind, pattern in _KINDS if pattern.match(text)), "text"), text)

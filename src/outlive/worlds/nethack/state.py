@@ -45,7 +45,10 @@ class Vitals:
 
 @dataclass(frozen=True)
 class Entity:
-    """Something on the map. `distance` counts king's moves. A `passive` monster does not come after you."""
+    """Something on the map. `distance` counts king's moves. A `passive` monster does not come after you.
+
+    `note` has facts about a monster, where stairs lead, or that an item is `useful`, `safe to eat` or `in a shop`.
+    """
 
     kind: EntityKind
     name: str
@@ -57,6 +60,7 @@ class Entity:
     distance: int
     attitude: Attitude | None = None
     passive: bool = False
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,9 +81,47 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Underfoot:
+    """`corpse_age` is in turns, if the one corpse here was seen to fall. `note` is as an entity's."""
+
     terrain: str
     items: tuple[str, ...] = ()
     engraving: str | None = None
+    corpse_age: int | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Floor:
+    """A level that has been visited. `features` are such as `fountain` and `shop`."""
+
+    branch: str
+    level: str
+    features: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Box:
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What outlasts a level. `traits` are `poison resistance`, `lycanthropy` and `an angry god`, once told of.
+
+    `shop` is the floor of the one that the hero is in, and `since` the turn on which it first came to this level.
+    """
+
+    branch: str
+    floors: tuple[Floor, ...]
+    identified: tuple[str, ...]
+    last_prayer: int | None
+    traits: tuple[str, ...]
+    in_town: bool
+    shop: Box | None
+    since: int
 
 
 @dataclass(frozen=True)
@@ -97,3 +139,4 @@ class NetHackState:
     map: tuple[str, ...]
     unexplored: bool
     notes: tuple[str, ...]
+    memory: Memory

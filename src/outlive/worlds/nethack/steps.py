@@ -10,6 +10,7 @@ from outlive.core.outcome import Outcome
 from outlive.worlds.nethack import look
 from outlive.worlds.nethack.codes import NetHackCode as Code
 from outlive.worlds.nethack.console import ENTER
+from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import DIRECTION_KEYS, beside, direction_to, distance, label
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.paths import path_to
@@ -139,6 +140,22 @@ def pray(hero: Hero) -> None:
     hero.press(f"#pray{ENTER}")
     if hero.asked("choice", "Are you sure you want to pray"):
         hero.press("y")
+
+
+def dip(hero: Hero, item: str) -> Outcome | None:
+    if hero.underfoot.terrain != Terrain.FOUNTAIN:
+        return Outcome.failed(Code.NO_TARGET, "You are not on a fountain.")
+    if failure := use(hero, f"#dip{ENTER}", item):
+        return failure
+    if hero.asked("choice", "into the fountain"):
+        hero.press("y")
+    return None
+
+
+def pay(hero: Hero) -> None:
+    hero.press("p")
+    while hero.asked("choice", "Itemized billing") or hero.asked("choice", "Pay?"):
+        hero.press("n" if hero.asked("choice", "Itemized") else "y")
 
 
 def look_at(hero: Hero, at: int | None) -> Outcome | None:

@@ -11,7 +11,20 @@ from outlive.core.json import JsonObject
 from outlive.core.mpwi import Fallback
 from outlive.core.outcome import Outcome
 from outlive.core.verb import Params, Verb
-from outlive.worlds.nethack import exploring, facts, fighting, inquiry, keyboard, steps, waiting, walking
+from outlive.worlds.nethack import (
+    exploring,
+    facts,
+    fighting,
+    fleeing,
+    inquiry,
+    keyboard,
+    provisioning,
+    shooting,
+    steps,
+    waiting,
+    walking,
+    warding,
+)
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import HEIGHT, WIDTH, Compass, square
 from outlive.worlds.nethack.hero import Hero
@@ -94,6 +107,10 @@ class Throw(Held):
     direction: Aim
 
 
+class Shoot(Square):
+    item: Letter | None = None
+
+
 class Cast(Params):
     spell: Letter | None = None
     direction: Aim | None = None
@@ -135,6 +152,7 @@ _TRAITS = {
     "descend": replace(_PLAIN, fallbacks=(_FIND_STAIRS, *_FIGHT_THROUGH)),
     "fight": _BLOW,
     "attack": _BLOW,
+    "shoot": _BLOW,
     "rest": _WAIT,
     "search": _WAIT,
     "quaff": replace(_PLAIN, aliases=("drink",)),
@@ -158,7 +176,8 @@ def _command(
 
 SKILLS = (
     _command("explore", Params, lambda h, _: exploring.explore(h),
-             "Walk to unseen ground until there is news. Searches for hidden doors if no way down is known."),
+             "Walk to unseen ground until there is news. Forces doors where that is safe, and searches for hidden ones "
+             "if no way down is known."),
     _command("travel", Square, lambda h, p: walking.travel(h, p.at),
              "Walk to a square, or next to it if it cannot be stood on."),
     _command("descend", OptionalSquare, lambda h, p: walking.take_stairs(h, Terrain.STAIRS_DOWN, p.at),
@@ -166,10 +185,21 @@ SKILLS = (
     _command("ascend", OptionalSquare, lambda h, p: walking.take_stairs(h, Terrain.STAIRS_UP, p.at),
              "The same, upwards.", _XY_OR_NOTHING),
     _command("fight", OptionalSquare, lambda h, p: fighting.fight(h, p.at),
-             "Close with the nearest hostile, or the given one, and strike until it dies or you are badly hurt.",
+             "Close with the nearest hostile, or the given one, and strike until it dies or you are badly hurt. "
+             "Backs into a corridor before a pack.",
              _XY_OR_NOTHING),
     _command("rest", Rest, lambda h, p: waiting.rest(h, p.turns), "Wait until healed, for at most this many turns."),
-    _command("flee", Params, lambda h, _: fighting.flee(h), "Run from nearby hostiles. Fast ones will keep up."),
+    _command("elbereth", Rest, lambda h, p: warding.elbereth(h, p.turns),
+             "Write Elbereth, and wait on it until healed with no hostile next to you. Stops if you are hurt."),
+    _command("shoot", Shoot, lambda h, p: shooting.shoot(h, p.at, p.item),
+             "Get in line with a hostile, and throw your daggers or darts at it, or that item, or zap that wand."),
+    _command("forage", Params, lambda h, _: provisioning.forage(h),
+             "Go and eat the nearest corpse that is safe to eat."),
+    _command("gather", Params, lambda h, _: provisioning.gather(h),
+             "Fetch the useful things on this level: food, better gear, missiles, wands, scrolls. Never from a shop."),
+    _command("equip", Params, lambda h, _: provisioning.equip(h),
+             "Use the best weapon and armor that you carry, and drop the armor that it replaces."),
+    _command("flee", Params, lambda h, _: fleeing.flee(h), "Run from nearby hostiles. Fast ones will keep up."),
     _command("verify_state", Square, lambda h, p: inquiry.verify(h, p.at),
              "Go just near enough to see what is on a remembered square now, or feel for an unseen creature."),
 )  # fmt: skip
@@ -203,6 +233,8 @@ STEPS = (
              "Kick once at a square next to you. A locked door may take several kicks.", _DIRECTION_OR_XY),
     _command("engrave", Engrave, lambda h, p: steps.engrave(h, p.text, p.item),
              "Write on the floor with a finger, or with an item."),
+    _command("dip", Held, lambda h, p: steps.dip(h, p.item), "Dip an item in the fountain that you stand on."),
+    _command("pay", Params, lambda h, _: steps.pay(h), "Pay a shopkeeper for all that you have picked up."),
     _command("pray", Params, lambda h, _: steps.pray(h), "Pray to your god."),
     _command("look", OptionalSquare, lambda h, p: steps.look_at(h, p.at),
              "Ask what is on a square, or here. Takes no time.", _XY_OR_NOTHING),

@@ -8,15 +8,20 @@ from outlive.worlds.nethack.codes import NetHackCode as Code
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import AROUND, STRAIGHT, distance, key_to, label, xy
 from outlive.worlds.nethack.hero import Hero
+from outlive.worlds.nethack.monsters import UNSEEN
 from outlive.worlds.nethack.paths import passable, path_to
 from outlive.worlds.nethack.watch import Watch
 
-_PATIENCE_TURNS = 12
+_PATIENCE_TURNS, _MAKE_ROOM_TURNS, _RETRY_TURNS = 12, 50, 300
 
 
 def aimed(verb: str, at: int) -> Action:
     x, y = xy(at)
     return Action(verb, {"x": x, "y": y})
+
+
+def is_unsteady(hero: Hero) -> bool:
+    return "Stun" in hero.vitals.conditions or "Conf" in hero.vitals.conditions
 
 
 def step(hero: Hero, to: int) -> list[str]:
@@ -46,6 +51,9 @@ class Walker:
         hero = self._hero
         if hero.engulfed:
             return Outcome.failed(Code.PATH_BLOCKED, "You are engulfed.", Action("fight"))
+        if is_unsteady(hero):  # a step could go anywhere, into water or a shopkeeper
+            hero.press("s")
+            return None
         if not self._still_good():
             self._path = path_to(hero, self._wanted) or []
         if not self._path:
@@ -54,13 +62,21 @@ class Walker:
         monster = hero.monsters.shown.get(to)
         if not monster or monster.attitude == "tame":
             return self._step(to)
+        if monster.name == UNSEEN and monster.passive and distance(hero.at, to) == 1 and not self._waits:
+            self._waits += 1
+            hero.press("s")  # which clears the mark, if nothing is there now
+            return None
         if monster.attitude == "peaceful" and self._waits < _PATIENCE_TURNS:
             self._waits += 1
             hero.press("s")
             return None
         message = f"The {monster.attitude} {monster.name} at {label(to)} is in the way."
-        if monster.attitude == "hostile" and not monster.passive:
+        if monster.name in ("floating eye", "gas spore"):
+            return Outcome.failed(Code.PATH_BLOCKED, message, aimed("shoot", to), Action("elbereth"))
+        if monster.attitude == "hostile":
             return Outcome.failed(Code.PATH_BLOCKED, message, aimed("fight", to))
+        # In a dead end it cannot get out until the hero has gone elsewhere.
+        hero.level.refused |= dict.fromkeys(((near, to) for near in AROUND[to]), hero.turn + _MAKE_ROOM_TURNS)
         return Outcome.failed(Code.PATH_BLOCKED, message)
 
     def _still_good(self) -> bool:
@@ -89,7 +105,7 @@ class Walker:
             # A fast hero's move can take no turn, so one stumble proves nothing.
             self._stumbles += 1
             if self._stumbles >= 2:
-                hero.level.refused[start, to], self._stumbles = hero.turn, 0
+                hero.level.refused[start, to], self._stumbles = hero.turn + _RETRY_TURNS, 0
         return None
 
 
@@ -142,6 +158,7 @@ def take_stairs(hero: Hero, stairs: Terrain, chosen: int | None) -> Outcome:
     if not level.find(stairs):
         hero.uncover()
     goals = [at for at in level.find(stairs) if chosen in (None, at)]
+    goals = [at for at in goals if level.leads.get(at, level.branch) == level.branch] or goals
     if not goals:
         where = "on this level" if chosen is None else f"at {label(chosen)}"
         return Outcome.failed(Code.NO_TARGET, f"No {stairs} is known {where}.", Action("explore"))

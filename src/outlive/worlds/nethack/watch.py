@@ -24,11 +24,14 @@ class Watch:
         self._adjacent = hero.monsters.threats(hero.at, within=1)
         self._checks = 0
 
-    def alarm(self, *, fighting: bool = False) -> Outcome | None:
-        """In a fight, or a flight, blows and closing enemies are expected: only heavy damage is news."""
+    def alarm(self, *, fighting: bool = False, warded: bool = False) -> Outcome | None:
+        """In a fight, or a flight, blows and closing enemies are expected: only heavy damage is news.
+
+        To one who is `warded`, enemies are no news until they hurt.
+        """
         hero = self._hero
         self._checks += 1
-        stops = (self.upheaval(), self._damage(fighting), self._hostile(fighting), self._body())
+        stops = (self.upheaval(), self._damage(fighting), None if warded else self._hostile(fighting), self._body())
         # Danger comes before other news, or a question would hide the blow that came with it.
         stop = min(filter(None, stops), key=lambda stop: stop.status is Status.SUCCESS, default=None)
         if not stop and (hero.turn >= min(self._turn + _MAX_TURNS, hero.last_turn) or self._checks > _MAX_CHECKS):

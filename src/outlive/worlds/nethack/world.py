@@ -30,13 +30,13 @@ from outlive.worlds.nethack.verbs import SKILLS, STEPS
 from outlive.worlds.nethack.watch import Watch
 
 # Raise this with any change to perception, verbs or skills that could alter a game's digest.
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 _ACTOR = "hero"
 _MAX_MESSAGE_CHARS = 240
 _COMMANDS = {command.verb.name: command for command in (*SKILLS, *STEPS)}
 _NO_KEYS = ("note", "need_info")
 _KEEP_PROMPT = ("answer", "keys", *_NO_KEYS)
-_SILENT_CHANGES = ("answer", "keys", "throw", "zap", "apply", "engrave")  # to the inventory, with no message
+_SILENT_CHANGES = ("answer", "keys", "throw", "zap", "apply", "engrave", "dip")  # to the inventory, with no message
 _REFUSAL = re.compile(
     r"You (can't|cannot|can not|don't|do not|are already|aren't|are not|see no door|have no)\b|Never mind"
     r"|silly thing|There is nothing here|is already|Not wearing|The stairs are solidly|too (heavy|confused)"
@@ -47,7 +47,7 @@ _EFFORTS = {
     "worked at a door": re.compile(r"WHAM|crashes open|shatters to pieces|The door (opens|resists)"),
     "struggled": re.compile(r"bear trap|in a pit|edge of the pit|the web|cannot escape from|You pull free"),
 }
-_USES = ("zap", "cast", "apply", "read", "pray", "engrave", "eat", "quaff")
+_USES = ("zap", "cast", "apply", "read", "pray", "engrave", "eat", "quaff", "dip")
 
 
 class NetHack:
@@ -72,8 +72,6 @@ class NetHack:
         except BaseException:
             self._game.close()
             raise
-        greeting = re.search(r"You are an? (.+?)\.", " ".join(self._hero.messages))
-        self._character = greeting[1] if greeting else scenario.role
         self._next: Action | None = None
         self._shown = False
 
@@ -92,7 +90,7 @@ class NetHack:
 
     def observe(self, actor: str) -> Observation[NetHackState]:
         hero = self._hero
-        state = perceive(hero, self._character)
+        state = perceive(hero)
         text = describe(state, hero.turn, {direction: self._neighbour(direction) for direction in OFFSETS})
         return Observation(
             actor=actor,
@@ -143,7 +141,7 @@ class NetHack:
             "max_xp_level": level,
             "points": int(log["points"]) if "points" in log else None,
             "alive_at_100": turns >= 100 and (hero.turn > 100 or log.get("death") == "quit"),
-            "character": self._character,
+            "character": hero.character,
         }
         return Score(turns, progress(depth, level, ascended=log.get("death", "").startswith("ascended")), metrics)
 

@@ -1,0 +1,33 @@
+"""The `hazards` guard."""
+
+from dataclasses import replace
+from functools import cache
+from typing import ClassVar
+
+from outlive.conditions.condition import Condition
+from outlive.core.guard import Intent, Situation
+from outlive.core.outcome import Code, Outcome
+from outlive.core.rulebook import Rulebook
+
+_INSIST = 'To do it anyway, add "force": true beside "params".'
+_compiled = cache(Condition)
+
+
+class HazardsGuard:
+    """Refuse an action that the world's table knows to be ruinous, unless the agent insists."""
+
+    name: ClassVar[str] = "hazards"
+
+    def brief(self, rulebook: Rulebook) -> Rulebook:
+        guidance = f"An action that is known to be ruinous is refused as {Code.HAZARD}. {_INSIST}"
+        return replace(rulebook, guidance=(*rulebook.guidance, guidance)) if rulebook.hazards else rulebook
+
+    def check(self, intent: Intent, situation: Situation) -> Outcome | None:
+        action, rulebook = intent.action, situation.rulebook
+        rules = [rule for rule in rulebook.hazards if action.verb in rule.verbs]
+        if action.force or not rules:
+            return None
+        stakes = rulebook.stakes(action, situation.observation) if rulebook.stakes else {}
+        facts = {**situation.state, "params": action.params, **stakes}
+        rule = next((rule for rule in rules if _compiled(rule.when).holds(facts)), None)
+        return Outcome.blocked(Code.HAZARD, f"{rule.why.format_map(facts)} {_INSIST}") if rule else None

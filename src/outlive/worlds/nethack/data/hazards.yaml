@@ -1,0 +1,64 @@
+# Rules of the `hazards` guard. The first whose condition holds refuses the action, and says `why`.
+# A condition reads the typed state, `params`, and what hazards.py gives: target, ground, things, is_guarded,
+# leaves_shop, food and prayer. `why` may name those in braces.
+hazards:
+  - name: floating eye
+    verbs: [attack, fight, move, kick]
+    when: target.name == 'floating eye' and 'Blind' not in vitals.conditions
+    why: Striking a floating eye paralyses you, often for long enough to be killed. Walk round it, or throw something.
+  - name: cockatrice
+    verbs: [attack, fight, move, kick]
+    when: target.name in ['cockatrice', 'chickatrice']
+    why: Touching a {target[name]} turns you to stone, and so can its hiss. Throw something, or strike only with a wielded weapon.
+  - name: gas spore
+    verbs: [attack, fight, move, kick]
+    when: target.name == 'gas spore' and vitals.hp <= 24
+    why: A gas spore explodes for up to 24 HP. Throw something from two squares off.
+  - name: peaceful
+    verbs: [attack, fight, kick, throw, zap]
+    when: target.attitude in ['peaceful', 'tame']
+    why: The {target[name]} is {target[attitude]}. Attacking it angers your god, and perhaps its friends.
+  - name: satiated
+    verbs: [eat]
+    when: vitals.hunger == 'Satiated'
+    why: You are Satiated, and could choke to death.
+  - name: bad food
+    verbs: [eat]
+    when: food.harm and not (food.why == 'it is poisonous' and 'poison resistance' in memory.traits)
+    why: "Do not eat {food[name]}: {food[why]}."
+  - name: eating the stock
+    verbs: [eat]
+    when: ('for sale' in food.name or 'unpaid' in food.name) and vitals.hunger not in ['Weak', 'Fainting']
+    why: That belongs to the shopkeeper. Pick it up and pay first.
+  - name: theft
+    verbs: [move, travel, explore, descend, ascend, flee, gather, forage]
+    when: leaves_shop and any('unpaid' in item.name for item in inventory)
+    why: You carry unpaid goods, and shopkeepers kill thieves. Pay, or drop them.
+  - name: breaking in
+    verbs: [kick]
+    when: >-
+      ('locked door' in things or 'closed door' in things)
+      and (memory.in_town or (underfoot.engraving and underfoot.engraving != 'Elbereth'))
+    why: This door is a shop's, or in a town. Its owner or the watch will kill you for breaking it.
+  - name: water and lava
+    verbs: [move]
+    when: ground == '}' and 'Lev' not in vitals.conditions and 'Fly' not in vitals.conditions
+    why: That is water or lava, where you would drown or burn.
+  - name: angry god
+    verbs: [pray]
+    when: "'an angry god' in memory.traits and not prayer.is_last_hope"
+    why: Your god is angry, and time does not mend that. Another prayer would only be punished.
+  - name: early prayer
+    verbs: [pray]
+    when: prayer.wait > 0 and not prayer.is_last_hope
+    why: It is too soon to pray, by some {prayer[wait]} turns. Your god would be angry, and would not help when you need it.
+  - name: gold past danger
+    verbs: [travel, move]
+    when: is_guarded and any('gold piece' in name for name in things)
+    why: A hostile is near you or that gold, and gold is worth no wound. Deal with it first.
+  - name: leaving the dungeon
+    verbs: [move]
+    when: >-
+      'direction' in params and params.direction == 'up' and position.level == 'Dlvl:1'
+      and underfoot.terrain == 'staircase up' and not any('Amulet of Yendor' in item.name for item in inventory)
+    why: These stairs leave the dungeon, which ends the game.

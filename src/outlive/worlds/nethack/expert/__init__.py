@@ -1,0 +1,1 @@
+"""A scripted player. It sees what a model sees, and acts through the same verbs."""

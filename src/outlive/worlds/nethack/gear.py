@@ -1,0 +1,114 @@
+"""Which items are worth having, by their names alone."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from outlive.files.yaml import read_yaml
+from outlive.worlds.nethack.bestiary import DATA
+from outlive.worlds.nethack.state import Item
+
+_ENCHANTMENT = re.compile(r"(?<!\S)[+-]\d+")
+_NO_GEAR = re.compile(r"statue|figurine|\bspellbook|\bscroll|\bpotion|\btins? of|for sale|unpaid")
+_LEAST_GAIN = {"weapon": 3}
+
+
+class _Supply(BaseModel):
+    names: re.Pattern[str]
+    most: int
+
+
+class _Table(BaseModel):
+    slots: dict[str, dict[re.Pattern[str], float]]
+    supplies: dict[str, _Supply]
+
+
+class Gear(NamedTuple):
+    slot: str
+    worth: float
+
+
+@lru_cache(maxsize=2048)
+def gear_of(name: str) -> Gear | None:
+    name = name.partition(" (")[0]
+    for slot, kinds in () if _NO_GEAR.search(name) else _table().slots.items():
+        if (worth := next((worth for names, worth in kinds.items() if names.search(name)), None)) is not None:
+            return Gear(slot, worth + sum(map(int, _ENCHANTMENT.findall(name))))
+    return None
+
+
+@lru_cache(maxsize=2048)
+def supply_of(name: str) -> str | None:
+    name = name.partition(" (")[0]
+    is_other = re.search("statue|figurine|spellbook|tins? of", name)
+    return (
+        None if is_other else next((kind for kind, each in _table().supplies.items() if each.names.search(name)), None)
+    )
+
+
+def is_in_use(item: Item) -> bool:
+    return "(being worn)" in item.name or bool(re.search(r"\((weapon in|wielded)", item.name))
+
+
+def is_cursed(name: str) -> bool:
+    return bool(re.search(r"\bcursed\b", name))
+
+
+def count_of(name: str) -> int:
+    return int(first) if (first := name.partition(" ")[0]).isdecimal() else 1
+
+
+def carried(pack: Iterable[Item], supply: str) -> list[Item]:
+    return [item for item in pack if supply_of(item.name) == supply and not is_in_use(item)]
+
+
+def in_slot(pack: Iterable[Item], slot: str) -> list[Item]:
+    """The best first. Between equals, the one in use."""
+    found = [(gear.worth, is_in_use(item), item) for item in pack if (gear := gear_of(item.name)) and gear.slot == slot]
+    return [item for *_, item in sorted(found, key=lambda each: each[:2], reverse=True)]
+
+
+def in_use(pack: Iterable[Item], slot: str) -> Item | None:
+    return next(filter(is_in_use, in_slot(pack, slot)), None)
+
+
+def is_stuck(pack: Sequence[Item], slot: str) -> bool:
+    """Whether something cursed, or unknown to the table, is in the way of a change."""
+    over = (slot, "cloak") if slot == "body" else (slot,)
+    if any(item and is_cursed(item.name) for item in (in_use(pack, each) for each in over)):
+        return True
+    return slot == "shield" and any("weapon in hands" in item.name for item in pack)
+
+
+def upgrades(pack: Sequence[Item]) -> list[Item]:
+    """What is carried, and better than what is in use."""
+    best = (
+        in_slot((item for item in pack if is_in_use(item) or not is_cursed(item.name)), slot) for slot in _table().slots
+    )
+    return [
+        items[0]
+        for items in best
+        if items and not is_in_use(items[0]) and (gear := gear_of(items[0].name)) and gear.worth > 0
+        and not is_stuck(pack, gear.slot)
+    ]  # fmt: skip
+
+
+@lru_cache(maxsize=4096)
+def is_wanted(name: str, pack: tuple[Item, ...]) -> bool:
+    if "for sale" in name or is_cursed(name):
+        return False
+    if (gear := gear_of(name)) and not is_stuck(pack, gear.slot) and "two-handed" not in name and "battle-" not in name:
+        own = next(filter(None, (gear_of(item.name) for item in in_slot(pack, gear.slot))), Gear(gear.slot, 0))
+        if gear.worth >= max(0, own.worth) + _LEAST_GAIN.get(gear.slot, 1):
+            return True
+    if not (supply := supply_of(name)):
+        return False
+    return sum(count_of(item.name) for item in carried(pack, supply)) < _table().supplies[supply].most
+
+
+@cache
+def _table() -> _Table:
+    return _Table.model_validate(read_yaml(DATA / "gear.yaml").data)

@@ -1,0 +1,97 @@
+"""What an action would strike, eat or step on, for the rules in data/hazards.yaml. All of it is in the observation."""
+
+from outlive.core.action import Action
+from outlive.core.json import JsonObject
+from outlive.core.observation import Observation, State
+from outlive.worlds.nethack.bestiary import harm_in_eating
+from outlive.worlds.nethack.grid import OFFSETS
+from outlive.worlds.nethack.state import Entity, NetHackState
+
+_FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS = 300, 1000
+_GRACE_TURNS = 200  # a god hears one in great trouble that much sooner
+_DEADLY = frozenset({"Stone", "Slime", "Strngl", "FoodPois", "TermIll"})
+_GUARD_DISTANCE = 3
+
+
+def is_near_death(state: NetHackState) -> bool:
+    """As the game's gods judge it."""
+    vitals = state.vitals
+    share = 5 if vitals.xp_level <= 5 else 6 if vitals.xp_level <= 13 else 7
+    is_low = vitals.hp <= 5 or share * vitals.hp <= min(vitals.max_hp, 15 * vitals.xp_level)
+    return (is_low and vitals.hp < vitals.max_hp) or not _DEADLY.isdisjoint(vitals.conditions)
+
+
+def turns_until_prayer(state: NetHackState, turn: float) -> int:
+    """Until it is fairly safe. The game's own delay is random, and now and then longer."""
+    last = state.memory.last_prayer
+    in_trouble = (
+        is_near_death(state) or state.vitals.hunger in ("Weak", "Fainting") or "lycanthropy" in state.memory.traits
+    )
+    safe = _FIRST_PRAYER_TURN if last is None else last + _PRAYER_GAP_TURNS
+    return max(0, int(safe - _GRACE_TURNS * in_trouble - turn))
+
+
+def stakes(action: Action, observation: Observation[State]) -> JsonObject:
+    state = observation.state
+    assert isinstance(state, NetHackState)
+    square = _square(action, state)
+    there = [entity for entity in state.entities if (entity.x, entity.y) == square]
+    monster = next((entity for entity in there if entity.kind == "monster"), None)
+    if action.verb == "fight" and not square:
+        monster = next((each for each in state.entities if each.attitude == "hostile" and not each.passive), None)
+    elif action.verb == "move" and monster and (monster.distance > 1 or monster.attitude != "hostile"):
+        monster = None  # it walks round, swaps places, or is asked first
+    name, attitude = (monster.name.partition(",")[0], monster.attitude) if monster else ("", None)
+    food, harm = _food(action, state)
+    return {
+        "target": {"name": name, "attitude": attitude},
+        "ground": _ground(action, state, square),
+        "things": [entity.name for entity in there if entity.kind != "monster"],
+        "is_guarded": any(_guards(entity, square) for entity in state.entities),
+        "leaves_shop": _leaves_shop(action, state, square),
+        "food": {"name": food, "harm": harm[0] if harm else "", "why": harm[1] if harm else ""},
+        "prayer": {"wait": turns_until_prayer(state, observation.time), "is_last_hope": is_near_death(state)},
+    }
+
+
+def _square(action: Action, state: NetHackState) -> tuple[int, int] | None:
+    x, y, offset = action.params.get("x"), action.params.get("y"), OFFSETS.get(str(action.params.get("direction")))
+    if isinstance(x, int) and isinstance(y, int):
+        return x, y
+    return (state.position.x + offset[0], state.position.y + offset[1]) if offset else None
+
+
+def _ground(action: Action, state: NetHackState, square: tuple[int, int] | None) -> str:
+    """The symbol of a square next to the hero. A route to any other goes round water."""
+    if not square or max(abs(square[0] - state.position.x), abs(square[1] - state.position.y)) > 1:
+        return ""
+    x, y = square
+    return state.map[y][x : x + 1] if 0 <= y < len(state.map) and x >= 0 else ""
+
+
+def _guards(entity: Entity, square: tuple[int, int] | None) -> bool:
+    if not square or entity.attitude != "hostile" or entity.passive:
+        return False
+    return min(entity.distance, max(abs(entity.x - square[0]), abs(entity.y - square[1]))) <= _GUARD_DISTANCE
+
+
+def _leaves_shop(action: Action, state: NetHackState, square: tuple[int, int] | None) -> bool:
+    if not square:
+        return action.verb != "move"
+    doors = {(entity.x, entity.y) for entity in state.entities if entity.name.endswith("door")}
+    shop = state.memory.shop
+    return square not in doors and not (
+        shop and shop.left <= square[0] <= shop.right and shop.top <= square[1] <= shop.bottom
+    )
+
+
+def _food(action: Action, state: NetHackState) -> tuple[str, tuple[str, str] | None]:
+    if action.verb != "eat":
+        return "", None
+    if letter := action.params.get("item"):
+        names, age = [item.name for item in state.inventory if item.letter == letter], None
+    else:  # the game offers each food in turn, and `eat` takes the first
+        names, age = list(state.underfoot.items), state.underfoot.corpse_age
+    harms = ((name, harm_in_eating(name, age, state.character)) for name in names)
+    found = [(name, harm) for name, harm in harms if harm or "for sale" in name or "unpaid" in name]
+    return found[0] if found else ("", None)

@@ -1,0 +1,35 @@
+"""What the game has said that stays true for the rest of it."""
+
+import re
+from dataclasses import dataclass, field
+
+_WRATH = re.compile(r'You feel that \w[\w -]+ is (displeased|bummed)|"Thou (art arrogant|hast (angered|strayed)|durst)')
+_FAVOUR = re.compile(r"You feel that \w[\w -]+ is (well-pleased|pleased|satisfied)|seems mollified")
+_POISON = ("You feel healthy.", "You feel especially healthy.", "The poison doesn't seem to affect you.")
+
+
+@dataclass
+class Lessons:
+    """`unfit` are the names of items that would not go on. The hero `can_advance` a skill."""
+
+    prayed_turn: int | None = None
+    resists_poison: bool = False
+    is_infected: bool = False
+    is_forsaken: bool = False
+    can_advance: bool = False
+    identified: tuple[str, ...] = ()
+    unfit: set[str] = field(default_factory=set)
+
+    def hear(self, message: str, turn: int) -> None:
+        if message.startswith("You begin praying"):
+            self.prayed_turn = turn
+        elif _FAVOUR.search(message):
+            self.is_forsaken = False
+        elif _WRATH.search(message):
+            self.is_forsaken = True
+        elif message in _POISON:
+            self.resists_poison = True
+        elif message in ("You feel feverish.", "You feel purified."):
+            self.is_infected = "feverish" in message
+        elif message.startswith(("You feel more confident in your", "You feel you could be more dangerous")):
+            self.can_advance = True

@@ -1,0 +1,158 @@
+"""Skills that keep the hero fed, armed and armoured: `forage`, `gather` and `equip`."""
+
+from dataclasses import replace
+
+from outlive.core.action import Action
+from outlive.core.outcome import Outcome
+from outlive.worlds.nethack import gear, steps
+from outlive.worlds.nethack.bestiary import harm_in_eating
+from outlive.worlds.nethack.codes import NetHackCode as Code
+from outlive.worlds.nethack.grid import distance
+from outlive.worlds.nethack.hero import Hero
+from outlive.worlds.nethack.paths import path_to
+from outlive.worlds.nethack.state import Item
+from outlive.worlds.nethack.walking import walk
+from outlive.worlds.nethack.watch import Watch
+
+_MAX_ERRANDS = 12
+
+
+def is_a_meal(hero: Hero, at: int, name: str) -> bool:
+    """Whether this corpse will be safe by the time that the hero gets to it."""
+    if "corpse" not in name or at in hero.level.shop or at in hero.level.spurned:
+        return False
+    age = hero.level.age_of(at, name, hero.turn)
+    harm = harm_in_eating(name, None if age is None else age + distance(hero.at, at), hero.character)
+    return not harm or (harm[1] == "it is poisonous" and hero.lessons.resists_poison)
+
+
+def is_worth_a_visit(hero: Hero, at: int) -> bool:
+    level = hero.level
+    if at in level.shop or at in level.spurned:
+        return False
+    if (names := level.names_at(at)) is None:  # a pile that has not been looked through
+        return True
+    return any(gear.is_wanted(name, hero.inventory) for name in names)
+
+
+def meals(hero: Hero) -> set[int]:
+    level = hero.level
+    lying = {at: level.names_at(at) or (level.names.get(at, ""),) for at in {*level.things, hero.at}}
+    return {at for at, names in lying.items() if any(is_a_meal(hero, at, name) for name in names)}
+
+
+def forage(hero: Hero) -> Outcome:
+    if hero.vitals.hunger == "Satiated":
+        return Outcome.failed(Code.NOTHING_TO_DO, "You are Satiated, and could choke.")
+    if not (places := meals(hero)):
+        return Outcome.failed(Code.NO_TARGET, "No corpse is known to be fresh and safe.")
+    watch = Watch(hero)
+    if stop := walk(hero, places.__contains__, watch):
+        return _unless_out_of_reach(hero, stop, places)
+    hero.take_stock(inventory=False)
+    corpses = [name for name in hero.underfoot.items if "corpse" in name]
+    eaten = False
+    hero.press("e")
+    while hero.prompt and hero.asked("choice", "here; eat"):
+        name = hero.prompt.text.partition(" here; eat")[0]
+        # Of two alike, nothing tells which is the fresh one.
+        eaten = is_a_meal(hero, hero.at, name) and len(corpses) == len(set(corpses)) and "There are" not in name
+        hero.press("y" if eaten else "n")
+    if hero.asked("choice", "Continue eating") or hero.asked("item"):
+        hero.cancel()
+    if not eaten:
+        hero.level.deaths.pop(hero.at, None)
+        hero.level.spurned.add(hero.at)
+        return Outcome.failed(Code.NO_TARGET, "What lies here is not known to be fresh and safe.")
+    hero.effects.append("ate")
+    return watch.alarm() or Outcome.success(" ".join(hero.messages[-2:]))
+
+
+def gather(hero: Hero) -> Outcome:
+    watch, level, taken = Watch(hero), hero.level, list[str]()
+    for errand in range(_MAX_ERRANDS):
+        places = {at for at in {*level.things, hero.at} if is_worth_a_visit(hero, at)}
+        if not places and not errand:
+            return Outcome.failed(Code.NO_TARGET, "Nothing useful is known on this level.")
+        if not places or "Blind" in hero.vitals.conditions:
+            break
+        if stop := walk(hero, places.__contains__, watch):
+            return _unless_out_of_reach(hero, stop, places)
+        taken += _take_what_is_wanted(hero)
+        if stop := watch.alarm():
+            return stop
+    advice = (Action("equip"),) if gear.upgrades(hero.inventory) else ()
+    hero.effects.append("gathered")
+    return replace(Outcome.success(f"Took {'; '.join(taken) or 'nothing'}."), alternatives=advice)
+
+
+def _take_what_is_wanted(hero: Hero) -> list[str]:
+    hero.take_stock(inventory=False)
+    taken = []
+    for name in hero.underfoot.items:
+        if hero.prompt or hero.console.ended or not gear.is_wanted(name, hero.inventory):
+            continue
+        before, load = hero.inventory, hero.vitals.encumbrance
+        steps.pickup(hero, name)
+        if hero.asked("choice", "Continue?"):
+            hero.cancel()
+        hero.take_stock(inventory=True)
+        new = [item for item in hero.inventory if item.letter not in {each.letter for each in before}]
+        if hero.vitals.encumbrance != load and new and not gear.upgrades(hero.inventory):  # speed is worth more
+            steps.use(hero, "d", new[0].letter)
+        elif hero.inventory != before:
+            taken.append(name)
+    hero.take_stock(inventory=False)
+    if hero.level.names_at(hero.at) is None or is_worth_a_visit(hero, hero.at):
+        hero.level.spurned.add(hero.at)
+    return taken
+
+
+def equip(hero: Hero) -> Outcome:
+    watch, done = Watch(hero), list[str]()
+    for item in gear.upgrades(hero.inventory):
+        if item.name in hero.lessons.unfit:
+            continue
+        if _put_on(hero, item):
+            done.append(item.name)
+            hero.effects.append("equipped")
+        elif not watch.alarm():
+            hero.lessons.unfit.add(item.name)
+        if stop := watch.alarm():
+            return stop
+    _shed(hero)
+    if not done:
+        return Outcome.failed(Code.NOTHING_TO_DO, "You carry nothing better that you can put on.")
+    return Outcome.success(f"Now using {'; '.join(done)}. AC is {hero.vitals.armor_class}.")
+
+
+def _put_on(hero: Hero, item: Item) -> bool:
+    found = gear.gear_of(item.name)
+    assert found
+    slots = () if found.slot == "weapon" else ("cloak", "body") if found.slot == "body" else (found.slot,)
+    cloak = gear.in_use(hero.inventory, "cloak") if found.slot == "body" else None
+    for worn in filter(None, (gear.in_use(hero.inventory, slot) for slot in slots)):
+        steps.use(hero, "T", worn.letter)
+    for each in filter(None, (item, cloak)):
+        steps.use(hero, "w" if found.slot == "weapon" else "W", each.letter)
+    hero.take_stock(inventory=True)
+    return any(each.letter == item.letter and gear.is_in_use(each) for each in hero.inventory)
+
+
+def _shed(hero: Hero) -> None:
+    """Drop the armor that is worse than what is worn, or that will not go on."""
+    for item in () if hero.at in hero.level.shop else hero.inventory:
+        found = gear.gear_of(item.name)
+        if not found or found.slot == "weapon" or gear.is_in_use(item) or hero.prompt:
+            continue
+        if gear.in_use(hero.inventory, found.slot) or item.name in hero.lessons.unfit:
+            steps.use(hero, "d", item.letter)
+            hero.level.spurned.add(hero.at)
+
+
+def _unless_out_of_reach(hero: Hero, stop: Outcome, places: set[int]) -> Outcome:
+    """What lies beyond a locked door, a boulder or a mold is given up, so that it is not offered again."""
+    if stop.code in (Code.NO_PATH, Code.PATH_BLOCKED):
+        path = path_to(hero, places.__contains__)
+        hero.level.spurned |= {path[0]} if path else places
+    return stop

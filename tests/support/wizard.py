@@ -1,0 +1,89 @@
+"""The real game in its debug mode, which can make any monster, item or condition. No user's game can enter it."""
+
+import contextlib
+from unittest.mock import patch
+
+from outlive.worlds.nethack import game as setup
+from outlive.worlds.nethack import look
+from outlive.worlds.nethack.glyphs import Terrain
+from outlive.worlds.nethack.grid import STRAIGHT, key_to, xy
+from support.sitting import sitting
+
+WISH, CREATE, MAP, LEVEL_PORT, TELEPORT = "\x17", "\x07", "\x06", "\x16", "\x14"
+
+
+class Wizard:
+    """Sets the scene behind the Router's back. The test then acts through `game`, as any agent does."""
+
+    def __init__(self, game):
+        self.game, self.hero = game, game.episode._world._hero
+
+    def press(self, keys):
+        for key in keys:
+            self.hero.press(key, may_run=True)
+        self.hero.cancel()
+        self.hero.take_stock(inventory=True)
+        self.game.do("look")
+
+    def wish(self, thing):
+        """The item's letter, if it is an item."""
+        before = {item.letter for item in self.game.state.inventory}
+        self.press(f"{WISH}{thing}\r")
+        return next((item.letter for item in self.game.state.inventory if item.letter not in before), None)
+
+    def create(self, monster):
+        """It appears next to the hero, on the square that is given."""
+        before = set(self.hero.monsters.shown)
+        self.press(f"{CREATE}{monster}\r")
+        (at,) = set(self.hero.monsters.shown) - before
+        return dict(zip("xy", xy(at), strict=True))
+
+    def slay(self, monster):
+        """As many as it takes to leave a corpse. Gives its square."""
+        for _ in range(40):
+            self.game.do("fight", **self.create(f"hostile {monster}"))
+            if corpse := next((e for e in self.game.state.entities if f"{monster} corpse" in e.name), None):
+                return {"x": corpse.x, "y": corpse.y}
+        raise AssertionError(f"No {monster} left a corpse.")
+
+    def go_shopping(self):
+        """Into the first shop of the dungeon. Gives its wares."""
+        for depth in range(2, 12):
+            self.press(f"{LEVEL_PORT}{depth}\r")
+            self.game.do("quaff", item=self.wish("blessed potion of monster detection"))
+            if keeper := next((e for e in self.game.state.entities if e.note == "shopkeeper"), None):
+                self.press(MAP)
+                self.go(*xy(min(self.hero.level.shop - {keeper.y * 80 + keeper.x} - set(self.hero.monsters.shown))))
+                return [e for e in self.game.state.entities if e.note == "in a shop"]
+        raise AssertionError("No level had a shop.")
+
+    def afflict(self, condition):
+        self.hero.press("#wizintrinsic\r")
+        pages = look.menu_pages(self.hero.console)
+        letter = next(letter for page in pages for letter, text in look.menu_items(page) if text.startswith(condition))
+        self.press(letter + "\r")
+
+    def go(self, x, y):
+        self.press(TELEPORT + look.cursor_keys(self.hero.at, y * 80 + x) + ".")
+
+    def step_aside(self):
+        """Onto bare floor. Gives the square that was left."""
+        hero, start = self.hero, self.hero.at
+        free = (at for at in STRAIGHT[start] if at not in hero.monsters.shown and at not in hero.level.things)
+        self.press(key_to(start, next(at for at in free if hero.level.terrain[at] is Terrain.FLOOR)))
+        return dict(zip("xy", xy(start), strict=True))
+
+
+@contextlib.contextmanager
+def wizard(seed=1, guards="none", level=1, pet=False, **overrides):
+    """A hero of that experience level, who has stepped off the stairs."""
+    options = (*setup._OPTIONS, "playmode:debug", *(() if pet else ("pettype:none",)))
+    with (
+        patch.multiple(setup, _SYSCONF=setup._SYSCONF + "WIZARDS=*\n", _OPTIONS=options),
+        sitting(seed=seed, guards=guards, **overrides) as game,
+    ):
+        magic = Wizard(game)
+        if level > 1:
+            magic.press(f"#levelchange\r{level}\r")
+        magic.step_aside()
+        yield game, magic

@@ -1,0 +1,40 @@
+"""Our table of monsters, held against the game's own, which NLE lays open."""
+
+import pytest
+from nle import nethack
+
+from outlive.worlds.nethack.bestiary import harm_in_eating, species_of
+
+POISONOUS, ACIDIC = 0x10000000, 0x08000000
+
+
+def test_every_kind_of_monster_has_the_games_own_figures():
+    kinds = [nethack.permonst(number) for number in range(nethack.NUMMONS)]
+    names = [kind.mname for kind in kinds]
+    single = [kind for kind in kinds if names.count(kind.mname) == 1]  # a werewolf has two forms
+    assert len(single) > 360
+    for kind in single:
+        ours = species_of(kind.mname)
+        assert (ours.name, ours.difficulty, ours.speed) == (kind.mname, kind.difficulty, kind.mmove)
+        assert ("poisonous" in ours.traits) == bool(kind.mflags1 & POISONOUS)
+        assert ("acidic" in ours.traits) == bool(kind.mflags1 & ACIDIC)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("invisible stalker, holding you", "stalker"),
+        ("a partly eaten hill orc corpse", "hill orc"),
+        ("coyote - Famishus Vulgarus", "coyote"),
+        ("large dog called Idefix", "large dog"),
+        ("Asidonhopo", None),
+    ],
+)
+def test_a_kind_is_found_in_the_names_that_the_game_gives(name, kind):
+    assert getattr(species_of(name), "name", None) == kind
+
+
+def test_a_race_may_not_eat_its_own_but_for_orcs_and_cave_dwellers():
+    eaters = ("lawful dwarven Valkyrie", "neutral human Valkyrie", "lawful dwarven Caveman")
+    assert [bool(harm_in_eating("a dwarf corpse", 1, eater)) for eater in eaters] == [True, False, False]
+    assert not harm_in_eating("a hill orc corpse", 1, "chaotic orcish Rogue")

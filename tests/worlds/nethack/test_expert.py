@@ -1,0 +1,70 @@
+"""The scripted players, and that `expert` plays on what a model is shown."""
+
+import asyncio
+import json
+from dataclasses import replace
+
+from outlive.agents.prompt import build_prompt
+from outlive.core.agent import Seat
+from outlive.core.observation import Observation
+from outlive.worlds.nethack.expert.player import Expert
+from support.command import outlive
+from support.sitting import sitting
+
+
+def as_in_the_text(seen, text):
+    """An observation of only the facts that the prompt has words for."""
+    state = seen.state
+
+    def is_listed(entity):
+        return f"({entity.x},{entity.y})" in text and (entity.name in text or entity.symbol == "I")
+
+    memory = replace(
+        state.memory,
+        floors=tuple(each for each in state.memory.floors if each.features and ", ".join(each.features) in text),
+        shop=state.memory.shop and replace(state.memory.shop, left=0, top=0, right=0, bottom=0),
+    )
+    unshown = ("xp_points", "dexterity", "constitution", "intelligence", "wisdom", "charisma")
+    told = replace(
+        state,
+        vitals=replace(state.vitals, **dict.fromkeys(unshown, 0)),
+        underfoot=replace(state.underfoot, corpse_age=None),
+        entities=tuple(replace(e, note=e.note if e.note in text else "") for e in state.entities if is_listed(e)),
+        inventory=tuple(item for item in state.inventory if f"{item.letter} - {item.name}" in text),
+        messages=tuple(message for message in state.messages if message in text),
+        memory=memory,
+    )
+    return Observation(actor=seen.actor, time=seen.time, text="", state=told)
+
+
+def test_the_expert_chooses_the_same_from_only_what_the_prompt_says():
+    verbs, hidden = set(), 0
+    for seed in (1, 2, 3):
+        with sitting(seed=seed, guards="all", max_decisions=400) as game:
+            seat = Seat("hero", seed, game.stage.rulebook)
+            expert, twin, outcome = Expert(seat), Expert(seat), None
+            while not game.episode.row:
+                text = build_prompt(game.stage.rulebook, game.seen).user
+                told = as_in_the_text(game.seen, text)
+                assert not outcome or all(str(remedy) in text for remedy in outcome.alternatives)
+                reply = asyncio.run(expert.reply(game.seen, outcome)).text
+                assert asyncio.run(twin.reply(told, outcome)).text == reply, text
+                hidden += len(game.state.entities) - len(told.state.entities)
+                verbs.add(json.loads(reply)["action"])
+                outcome = game.say(reply)
+    assert hidden > 1000
+    assert verbs >= {"explore", "fight", "descend", "gather", "equip", "forage", "rest", "elbereth"}
+
+
+def test_routine_only_eats_fights_descends_and_explores():
+    with sitting(max_decisions=150) as game:
+        while not game.episode.row:
+            game.let("routine")
+        verbs = {line["action"] for line in game.of_type("action")}
+        assert {"fight", "descend", "explore"} <= verbs <= {"eat", "forage", "fight", "descend", "explore", "search"}
+        assert game.episode.row.metrics["max_depth"] > 2
+
+
+def test_without_skills_routine_says_why_it_cannot_play():
+    done = outlive("run", "nethack", "--agent", "routine", "--set", "skills=false", status=2)
+    assert "plays by the skills" in done.stderr
