@@ -153,6 +153,10 @@ def test_unpaid_goods_stay_in_the_shop_until_they_are_paid_for():
         assert any("unpaid" in item.name for item in game.state.inventory)
         for verb in ("explore", "descend", "ascend"):
             assert "unpaid goods" in refused(game, verb)
+        unpaid = next(item.letter for item in game.state.inventory if "unpaid" in item.name)
+        assert "Pay first" in refused(game, "read", item=unpaid)
+        keeper = next(each for each in game.state.entities if each.note == "shopkeeper")
+        assert "would kill you" in refused(game, "attack", x=keeper.x, y=keeper.y)
         assert game.do("travel", x=other.x, y=other.y).code != "HAZARD"
         game.do("pay")
         assert game.state.vitals.gold < 5000

@@ -3,7 +3,7 @@
 import pytest
 
 from outlive import Status
-from support.wizard import LEVEL_PORT, MAP, wizard
+from support.wizard import CREATE, LEVEL_PORT, MAP, wizard
 
 
 def names(things):
@@ -245,3 +245,36 @@ def test_a_polymorphed_hero_is_not_taken_for_a_monster():
         assert "polymorphed (HD 15)" in game.seen.text
         assert "dragon" not in names(monsters(game))
         assert game.do("explore").duration > 0
+
+
+def test_a_fight_in_a_plan_is_not_stopped_by_its_own_target():
+    with wizard(seed=3, level=10) as (game, magic):
+        magic.hero.press(f"{CREATE}hostile jackal\r")  # behind the back of any observation
+        magic.hero.press(f"{CREATE}hostile hill orc\r")
+        assert game.do("fight").code != "HOSTILE"
+        assert not [each for each in monsters(game) if each.name in ("jackal", "hill orc") and each.distance == 1]
+
+
+def test_a_trap_underfoot_is_named():
+    with wizard(level=10) as (game, magic):
+        magic.wish("pit")
+        game.do("move", **magic.step_aside())
+        assert "Under you: pit" in game.seen.text
+
+
+def test_a_meal_that_is_broken_off_is_no_success():
+    with wizard(level=10) as (game, magic):
+        ration = magic.wish("uncursed food ration") or "d"
+        magic.create("hostile jackal")
+        assert (game.do("eat", item=ration).code, game.of_type("outcome")[-1]["status"]) == ("DISTURBED", "INTERRUPTED")
+
+
+def test_a_shopkeeper_who_bars_the_door_says_why_and_a_debt_is_shown():
+    with wizard(level=14) as (game, magic):
+        ware = next(each for each in magic.go_shopping() if each.symbol != "$")
+        until_done(game, "travel", x=ware.x, y=ware.y)
+        assert game.state.memory.debt == 0
+        game.do("pickup")
+        assert f"You owe a shopkeeper {game.state.memory.debt} gold." in game.seen.text
+        assert f"{game.state.memory.debt} zorkmid" in names(game.state.inventory)
+        assert "nobody out who has not paid" in game.do("descend").message

@@ -1,5 +1,6 @@
 """From the typed state to the text that a model reads."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -10,7 +11,7 @@ from outlive.worlds.nethack.state import Entity, Floor, Memory, NetHackState
 
 _MAX_MESSAGES = 80
 MAX_LISTED = 12
-_MAX_DOOR_DISTANCE = 2
+_MAX_DOOR_DISTANCE, _MAX_WARE_DISTANCE = 2, 12
 _TITLES = {
     "item": "Items",
     "feature": "Features",
@@ -93,7 +94,8 @@ def shown(entities: Sequence[Entity]) -> dict[str, list[Entity]]:
     kinds: dict[str, list[Entity]] = {kind: [] for kind in _TITLES}
     for entity in entities:
         is_plain = "boulder" in entity.name or entity.name == "open door"
-        if not is_plain or entity.distance <= _MAX_DOOR_DISTANCE:
+        reach = _MAX_DOOR_DISTANCE if is_plain else _MAX_WARE_DISTANCE if entity.note == "in a shop" else math.inf
+        if entity.distance <= reach:
             kinds[entity.kind].append(entity)
     kinds["item"].sort(key=lambda entity: entity.note in ("", "in a shop"))
     kinds["feature"].sort(key=lambda entity: ("staircase" not in entity.name, entity.name != "fountain"))
@@ -110,14 +112,15 @@ def _entities(entities: Sequence[Entity]) -> Iterator[str]:
 
 def _memory(memory: Memory) -> Iterator[str]:
     def name(floor: Floor) -> str:
-        return floor.level.removeprefix("Dlvl:") + f" ({floor.branch})" * (floor.branch != MAIN_BRANCH)
+        return floor.level + f" ({floor.branch})" * (floor.branch != MAIN_BRANCH)
 
     notable = [f"{name(floor)} {', '.join(floor.features)}" for floor in memory.floors if floor.features]
     yield f"Levels: {'; '.join(notable[-MAX_LISTED:])}" if notable else ""
     yield f"Identified: {'; '.join(_bounded(memory.identified))}" if memory.identified else ""
     prayer = "You have not prayed." if memory.last_prayer is None else f"You last prayed on turn {memory.last_prayer}."
     traits = f" You have {' and '.join(memory.traits)}." if memory.traits else ""
-    yield f"{prayer}{traits} You came to this level on turn {memory.since}."
+    debt = f" You owe a shopkeeper {memory.debt} gold." if memory.debt else ""
+    yield f"{prayer}{traits}{debt} You came to this level on turn {memory.since}."
 
 
 def _entity(entity: Entity) -> str:

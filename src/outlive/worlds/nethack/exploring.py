@@ -1,5 +1,6 @@
 """Uncovering a level: first all that is in plain sight, then hidden doors if there is no way on."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 
@@ -18,7 +19,7 @@ from outlive.worlds.nethack.watch import Watch
 
 # A search finds a hidden door one time in seven: 12 find five in six, and 48 all but one in 1,600.
 _TURNS_A_SPOT, _TURNS_ENOUGH = 12, 48
-_UNLIKELY = -150  # the side of a corridor, from which a hidden one may branch
+_DEAD_END, _CORRIDOR_SIDE = 150, -140  # a hidden way seldom branches from a corridor's side
 _GUARD = ("guard", "peaceful")
 
 
@@ -57,7 +58,9 @@ def explore(hero: Hero) -> Outcome:
         hero.effects.append("searched for hidden ways")
         found = walk(hero, spot.__eq__, watch) or search_here(hero, _TURNS_A_SPOT, watch)
         if found and found.code not in (Code.FOUND, Code.NO_PATH):
-            return found
+            places = sum(level.searched[at] >= _TURNS_A_SPOT for at in range(SQUARES) if not level.costs[at])
+            news = f"No way down is known, so you are searching for a hidden one: {places} squares tried so far."
+            return replace(found, message=f"{found.message} {news}")
 
 
 def _is_way_on(level: Level, at: int) -> bool:
@@ -95,6 +98,8 @@ def _likeliest_spot(hero: Hero) -> int | None:
     """Where to search next: dead ends first, then walls with much unseen space behind them."""
     level, best = hero.level, None
     for at, cost in Routes(hero):
+        if best and cost - _DEAD_END >= best[0]:
+            break
         for side in () if at in level.shop or level.terrain[at] is Terrain.TRAP else STRAIGHT[at]:
             if (promise := _promise(level, at, side)) and level.searched[side] < _TURNS_ENOUGH:
                 rank = cost + 8 * level.searched[side] - promise
@@ -110,15 +115,19 @@ def _promise(level: Level, at: int, side: int) -> int:
         # Corridors are dug without diagonal steps, so one that goes on only by a corner has a hidden square.
         dead_end = sum(passable(level, near) for near in STRAIGHT[at]) <= 1
         door_to_nowhere = sum(terrain[near] is Terrain.WALL for near in STRAIGHT[at]) == 2
-        return 150 if dead_end or door_to_nowhere else _UNLIKELY
-    if terrain[side] is not Terrain.WALL or terrain[at] is Terrain.CORRIDOR:
-        return 0
+        return _DEAD_END if dead_end or door_to_nowhere else _CORRIDOR_SIDE + _space_behind(level, at, side)
+    is_room_wall = terrain[side] is Terrain.WALL and terrain[at] is not Terrain.CORRIDOR
+    return _space_behind(level, at, side) if is_room_wall else 0
+
+
+def _space_behind(level: Level, at: int, side: int) -> int:
+    """The squares never seen in a block beyond `side`, up to 84. With known ground right behind it, 0."""
     (x, y), (wall_x, wall_y) = xy(at), xy(side)
     dx, dy = wall_x - x, wall_y - y
-    if not inside(wall_x + dx, wall_y + dy) or terrain[square(wall_x + dx, wall_y + dy)] is not Terrain.BLANK:
+    if not inside(wall_x + dx, wall_y + dy) or level.terrain[square(wall_x + dx, wall_y + dy)] is not Terrain.BLANK:
         return 0
     reach = range(1, 13 if dx else 7)
     behind = (
         (wall_x + dx * out + dy * across, wall_y + dy * out + dx * across) for out in reach for across in range(-3, 4)
     )
-    return 1 + sum(inside(*cell) and terrain[square(*cell)] is Terrain.BLANK for cell in behind)
+    return sum(inside(*cell) and level.terrain[square(*cell)] is Terrain.BLANK for cell in behind)

@@ -1,4 +1,4 @@
-"""Melee, and getting away from it."""
+"""Melee."""
 
 from outlive.core.action import Action
 from outlive.core.outcome import Outcome
@@ -14,7 +14,8 @@ from outlive.worlds.nethack.watch import Watch
 
 _MAX_CHASE_STEPS = 25
 _PACK = 3
-_MAX_WAIT_TURNS = 7
+_MAX_WAIT_TURNS, _MAX_GLIMPSES = 7, 3
+_ENDS = ("killed", "destroyed")
 
 
 def strike(hero: Hero, at: int) -> list[str]:
@@ -24,6 +25,7 @@ def strike(hero: Hero, at: int) -> list[str]:
 def fight(hero: Hero, chosen: int | None) -> Outcome:
     """With no square, takes on the nearest threat and then any other that stands next to the hero."""
     watch = Watch(hero)
+    hero.monsters.announce(hero.at)  # in a plan or a fallback, no observation has
     if hero.lessons.can_advance:
         hero.lessons.can_advance = False
         look.advance_skills(hero.console)
@@ -51,9 +53,16 @@ def fight(hero: Hero, chosen: int | None) -> Outcome:
 def _duel(hero: Hero, target: Monster, watch: Watch) -> Outcome | str:
     """Words for how it ended, or the outcome that cut it short."""
     walker, steps, waited = Walker(hero, lambda at: distance(at, target.at) == 1), 0, False
-    while hero.monsters.shown.get(target.at) is target:
+    heard, glimpses = len(hero.messages), 0
+    while True:
         gap, turn = distance(hero.at, target.at), hero.turn
-        if _could_hit_a_friend(hero):
+        if hero.monsters.shown.get(target.at) is not target:
+            if any(f"{target.name} is {end}" in each for each in hero.messages[heard:] for end in _ENDS):
+                return f"The {target.name} was killed."
+            if (glimpses := glimpses + 1) > _MAX_GLIMPSES or target.passive or hero.monsters.threats(hero.at, 2):
+                return f"The {target.name} is no longer in view."
+            hero.press("s")  # it is most often just round a corner, and coming
+        elif _could_hit_a_friend(hero):
             hero.press("s")
         elif not target.is_thief and any(each.is_thief for each in hero.monsters.threats(hero.at, within=1)):
             return f"Left the {target.name}, as a thief is next to you."
@@ -80,7 +89,6 @@ def _duel(hero: Hero, target: Monster, watch: Watch) -> Outcome | str:
             return stop
         if hero.engulfed:
             return _fight_free(hero, watch)
-    return f"The {target.name} is no longer in view."
 
 
 def _could_hit_a_friend(hero: Hero) -> bool:
@@ -94,7 +102,8 @@ def _fight_free(hero: Hero, watch: Watch) -> Outcome:
         strike(hero, AROUND[hero.at][0])
         if stop := watch.alarm(fighting=True):
             return stop
-    return Outcome.success("You are no longer engulfed.")
+    has_killed = any(each.startswith(("You kill", "You destroy")) for each in hero.messages[-3:])
+    return Outcome.success(f"{'Killed it. ' * has_killed}You are no longer engulfed.")
 
 
 def _take_cover(hero: Hero, watch: Watch) -> Outcome | None:

@@ -44,7 +44,7 @@ def stakes(action: Action, observation: Observation[State]) -> JsonObject:
     name, attitude = (monster.name.partition(",")[0], monster.attitude) if monster else ("", None)
     food, harm = _food(action, state)
     return {
-        "target": {"name": name, "attitude": attitude},
+        "target": {"name": name, "attitude": attitude, "note": monster.note if monster else ""},
         "ground": _ground(action, state, square),
         "things": [entity.name for entity in there if entity.kind != "monster"],
         "is_guarded": any(_guards(entity, square) for entity in state.entities),

@@ -1,6 +1,7 @@
 """The player's side of a game: presses keys, and keeps track of all that the screen has shown."""
 
 import re
+from dataclasses import replace
 
 from outlive.worlds.nethack import look
 from outlive.worlds.nethack.bestiary import species_of
@@ -41,7 +42,7 @@ class Hero:
         self.inventory: tuple[Item, ...] = ()
         self.underfoot = Underfoot(Terrain.COVERED)
         self.engulfed = False
-        self.teleports = 0
+        self.teleports = self.debt = 0
         self.max_depth = self.max_xp_level = 1
         self.hunger_since = 1
         self._hunger = self.vitals.hunger
@@ -85,16 +86,18 @@ class Hero:
             before, self.inventory, self._inventory_stale = self.inventory, look.read_inventory(self.console), False
             if self.inventory != before:
                 self.lessons.identified = look.read_discoveries(self.console)
+        is_shopping = self.debt or not self.level.shop.isdisjoint(AROUND[self.at])
+        self.debt = look.read_debt(self.console) if is_shopping else 0
         if "Blind" in self.vitals.conditions or self.engulfed:
             self.underfoot = Underfoot(self.level.terrain[self.at])
             return
-        terrain, items, engraving = look.look_down(self.console)
+        terrain, here = look.look_down(self.console)
         if terrain or self.level.terrain[self.at] in _PERISHABLE:
             self.level.set_terrain(self.at, terrain or Terrain.FLOOR)
-        self.underfoot = Underfoot(self.level.terrain[self.at], items, engraving)
+        self.underfoot = replace(here, terrain=here.terrain or self.level.terrain[self.at])
         if "Hallu" not in self.vitals.conditions:
             level = self.level
-            level.piles[self.at] = items
+            level.piles[self.at] = here.items
             for at in sorted({*level.things, *level.find(Terrain.TRAP)} - {*level.names, *level.creatures, self.at}):
                 level.names[at] = self.look_at(at)
 

@@ -37,9 +37,13 @@ class Level:
         self.deaths: dict[int, tuple[str, int]] = {}
         """What was seen to die on a square that had no corpse, and on which turn."""
         self.spurned: set[int] = set()
-        """Squares whose items proved out of reach or too heavy."""
+        """Squares whose items proved useless or too heavy."""
         self.lurkers: dict[int, int] = {}
         """Where passive monsters were last seen, and when. They hardly move, but a dark corridor hides them."""
+        self.crowded: dict[int, int] = {}
+        """Squares of peaceful creatures who cannot get out unless the hero goes away, and until which turn."""
+        self.postponed: dict[int, int] = {}
+        """Squares whose items were out of reach, and the turn on which to try again."""
         self.guarded: set[int] = set()
         """Locked doors that are not to be forced."""
         self.terrain = [Terrain.BLANK] * SQUARES

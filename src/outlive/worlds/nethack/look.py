@@ -7,7 +7,7 @@ from outlive.core.frame import Frame
 from outlive.worlds.nethack.console import ENTER, Console
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import xy
-from outlive.worlds.nethack.state import Item
+from outlive.worlds.nethack.state import Item, Underfoot
 
 MAIN_BRANCH = "Dungeons of Doom"
 _OVERVIEW = "\x0f"
@@ -19,6 +19,7 @@ _HOW_SEEN = re.compile(r" ?\[seen: .*\]?$")
 _TOOL_EXAMPLES = " (pick-axe, key, lamp...)"  # part of the name of the class
 _MENU_ITEM = re.compile(r"([a-zA-Z$#]) [-+#] (.+)")
 _FEATURE = re.compile(r"There is an? (.+) here\.$")
+_TRAP = re.compile(r"\b(trap|pit|hole|web|board|mine|portal|teleporter|field)\b")
 _FEATURES = {
     "doorway": Terrain.FLOOR,
     "broken door": Terrain.FLOOR,
@@ -53,23 +54,25 @@ def terrain_named(message: str) -> Terrain | None:
     """The terrain in a message such as "There is a staircase down here."."""
     if not (match := _FEATURE.match(message)):
         return None
+    if _TRAP.search(match[1]):
+        return Terrain.TRAP
     return Terrain.ALTAR if "altar" in match[1] else _FEATURES.get(match[1])
 
 
-def look_down(console: Console) -> tuple[Terrain | None, tuple[str, ...], str | None]:
-    """The terrain, if it is notable, the items, and the engraving. Takes a turn when blind."""
-    terrain, items, engraving, listing = None, list[str](), None, False
+def look_down(console: Console) -> tuple[Terrain | None, Underfoot]:
+    """The terrain, if it is notable, and what is there. Only a trap's terrain is named. Takes a turn when blind."""
+    terrain, trap, items, engraving, listing = None, "", list[str](), None, False
     for message in console.press(":"):
         if message.startswith("You read: "):
             engraving = message.removeprefix("You read: ").removesuffix(".").strip('"')
         elif message.startswith("You see here "):
             items.append(message.removeprefix("You see here ").removesuffix("."))
         elif named := terrain_named(message):
-            terrain = named
+            terrain, trap = named, _FEATURE.sub(r"\1", message) if named is Terrain.TRAP else ""
         elif listing and not message.endswith((".", "!")):
             items.append(message)
         listing = listing or message.endswith("that are here:")
-    return terrain, tuple(items), engraving
+    return terrain, Underfoot(trap, tuple(items), engraving)
 
 
 def menu_pages(console: Console) -> Iterator[tuple[str, ...]]:
@@ -144,3 +147,8 @@ def advance_skills(console: Console) -> None:
             console.cancel()
         if not choice:
             return
+
+
+def read_debt(console: Console) -> int:
+    """To the shopkeepers of this level, also for what has been used up."""
+    return sum(map(int, re.findall(r"You owe .+? (\d+) zorkmid", " ".join(console.press("$")))))

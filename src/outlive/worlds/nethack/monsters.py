@@ -12,7 +12,7 @@ from outlive.worlds.nethack.state import Attitude
 NEARBY = 7
 """Only a hostile this close interrupts a skill."""
 _MEMORY_TURNS, _GRUDGE_TURNS = 20, 5
-UNSEEN = "unseen creature"
+UNSEEN, MIMIC = "unseen creature", "mimic in disguise"
 
 
 @dataclass(eq=False)
@@ -33,7 +33,7 @@ class Monster:
     def passive(self) -> bool:
         if self.name == UNSEEN:  # an I only marks where something was last felt, and that may be a pet
             return self.struck_turn is None or self.seen_turn - self.struck_turn > _GRUDGE_TURNS
-        return bool((species := species_of(self.name)) and species.passive)
+        return self.name == MIMIC or bool((species := species_of(self.name)) and species.passive)
 
     @property
     def is_shopkeeper(self) -> bool:
@@ -89,6 +89,10 @@ class Monsters:
             if monster.name == UNSEEN and distance(monster.at, hero) == 1:
                 monster.struck_turn = monster.seen_turn
 
+    def announce(self, hero: int) -> None:
+        for monster in self.threats(hero):
+            monster.announced = True
+
     def threats(self, hero: int, within: int = NEARBY) -> list[Monster]:
         """Nearest first."""
         near = (m for m in self.shown.values() if m.threat and distance(m.at, hero) <= within)
@@ -100,7 +104,9 @@ def _identify(at: int, glyph: Glyph, look: Look | None) -> tuple[str, Attitude]:
         return UNSEEN, "hostile"
     if not look:
         return "hallucinated creature", "tame" if glyph.marked else "hostile"
-    name = look(at) or "creature"
+    if glyph.symbol == "]":
+        return MIMIC, "hostile"
+    name = re.sub(r"(?<=coyote) - [\w -]+", "", look(at)) or "creature"
     if match := re.fullmatch(r"(.*?)\b(tame|peaceful) (.+)", name):
         return match[1] + match[3], "tame" if match[2] == "tame" else "peaceful"
     return name, "hostile"

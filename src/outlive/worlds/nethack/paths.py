@@ -23,6 +23,7 @@ class Routes:
         level = hero.level
         costs = self._costs = level.costs.copy()
         extra, closed = dict.fromkeys(level.shop, _SHOP_COST), set(level.locked)
+        closed.update(at for at, turn in level.crowded.items() if hero.turn < turn)
         for at, glyph in level.things.items():
             # In Sokoban a careless push can close the way for good.
             if glyph.kind == "unknown" or (glyph.symbol == BOULDER and level.branch == "Sokoban"):

@@ -7,19 +7,19 @@ from outlive.core.outcome import Outcome
 from outlive.worlds.nethack import gear, steps
 from outlive.worlds.nethack.bestiary import harm_in_eating
 from outlive.worlds.nethack.codes import NetHackCode as Code
-from outlive.worlds.nethack.grid import distance
+from outlive.worlds.nethack.grid import distance, label
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.paths import path_to
 from outlive.worlds.nethack.state import Item
 from outlive.worlds.nethack.walking import walk
 from outlive.worlds.nethack.watch import Watch
 
-_MAX_ERRANDS = 12
+_MAX_ERRANDS, _POSTPONE_TURNS = 12, 600
 
 
 def is_a_meal(hero: Hero, at: int, name: str) -> bool:
     """Whether this corpse will be safe by the time that the hero gets to it."""
-    if "corpse" not in name or at in hero.level.shop or at in hero.level.spurned:
+    if "corpse" not in name or _is_off_limits(hero, at):
         return False
     age = hero.level.age_of(at, name, hero.turn)
     harm = harm_in_eating(name, None if age is None else age + distance(hero.at, at), hero.character)
@@ -28,7 +28,7 @@ def is_a_meal(hero: Hero, at: int, name: str) -> bool:
 
 def is_worth_a_visit(hero: Hero, at: int) -> bool:
     level = hero.level
-    if at in level.shop or at in level.spurned:
+    if _is_off_limits(hero, at):
         return False
     if (names := level.names_at(at)) is None:  # a pile that has not been looked through
         return True
@@ -83,7 +83,9 @@ def gather(hero: Hero) -> Outcome:
             return stop
     advice = (Action("equip"),) if gear.upgrades(hero.inventory) else ()
     hero.effects.append("gathered")
-    return replace(Outcome.success(f"Took {'; '.join(taken) or 'nothing'}."), alternatives=advice)
+    return replace(
+        Outcome.success(f"Took {'; '.join(taken)}." if taken else "Found nothing worth taking."), alternatives=advice
+    )
 
 
 def _take_what_is_wanted(hero: Hero) -> list[str]:
@@ -151,8 +153,15 @@ def _shed(hero: Hero) -> None:
 
 
 def _unless_out_of_reach(hero: Hero, stop: Outcome, places: set[int]) -> Outcome:
-    """What lies beyond a locked door, a boulder or a mold is given up, so that it is not offered again."""
-    if stop.code in (Code.NO_PATH, Code.PATH_BLOCKED):
-        path = path_to(hero, places.__contains__)
-        hero.level.spurned |= {path[0]} if path else places
-    return stop
+    """What lies beyond a locked door, a boulder or a mold is not offered again for a while. An enemy soon goes."""
+    if stop.code not in (Code.NO_PATH, Code.PATH_BLOCKED) or hero.monsters.threats(hero.at, within=1):
+        return stop
+    path = path_to(hero, places.__contains__)
+    lost = sorted({path[0]} if path else places)
+    hero.level.postponed |= dict.fromkeys(lost, hero.turn + _POSTPONE_TURNS)
+    return replace(stop, message=f"Cannot reach what is at {', '.join(map(label, lost[:3]))}. {stop.message}")
+
+
+def _is_off_limits(hero: Hero, at: int) -> bool:
+    level = hero.level
+    return at in level.shop or at in level.spurned or hero.turn < level.postponed.get(at, 0)

@@ -1,5 +1,7 @@
 """`shoot`: missiles and wands, from a square in line with the target."""
 
+from dataclasses import replace
+
 from outlive.core.outcome import Outcome
 from outlive.worlds.nethack import gear, steps
 from outlive.worlds.nethack.codes import NetHackCode as Code
@@ -21,12 +23,13 @@ def shoot(hero: Hero, at: int, letter: str | None) -> Outcome:
         return Outcome.failed(Code.NO_TARGET, f"No hostile monster is at {label(at)}.")
     if not _missile(hero, letter):
         return Outcome.failed(Code.NO_SUCH_ITEM, f"You have no {f'item {letter!r}' if letter else 'daggers or darts'}.")
-    stands: set[int] = set()
+    hero.monsters.announce(hero.at)
+    heard, stands = len(hero.messages), set[int]()
     walker = Walker(hero, lambda square: square in stands)
     for _ in range(_MAX_STEPS):
         stands = _stands(hero, target)
         if hero.monsters.shown.get(target.at) is not target:
-            return Outcome.success(f"The {target.name} is gone. gather takes back what you threw.")
+            return Outcome.success(_news(hero, target, heard) or f"The {target.name} is no longer in view.")
         if not (missile := _missile(hero, letter)):
             return Outcome.success(f"You have nothing more to throw, and the {target.name} lives.")
         is_wand = missile.category == "wands"
@@ -38,10 +41,15 @@ def shoot(hero: Hero, at: int, letter: str | None) -> Outcome:
             message = f"Cannot get in line with the {target.name}. {stop.message}"
             return Outcome.failed(stop.code, message, *(each for each in stop.alternatives if each.verb != "shoot"))
         if stop := watch.alarm(fighting=True):
-            return stop
+            return replace(stop, message=f"{_news(hero, target, heard)} {stop.message}".lstrip())
         if has_shot and is_wand:  # charges are scarce, so each is a decision
             return Outcome.success(" ".join(hero.messages[-3:]) or "You zapped it, to no visible effect.")
     return Outcome.failed(Code.NO_PATH, f"The {target.name} keeps out of line.")
+
+
+def _news(hero: Hero, target: Monster, heard: int) -> str:
+    has_killed = any(each.startswith(("You kill", "You destroy")) for each in hero.messages[heard:])
+    return f"Killed the {target.name}. gather takes back what you threw." if has_killed else ""
 
 
 def _missile(hero: Hero, letter: str | None) -> Item | None:

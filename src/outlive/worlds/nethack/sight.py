@@ -59,7 +59,15 @@ def _memory(hero: Hero) -> Memory:
         xs, ys = zip(*map(xy, level.shop_at(hero.at)), strict=True)
         shop = Box(min(xs), min(ys), max(xs), max(ys))
     return Memory(
-        level.branch, floors, lessons.identified, lessons.prayed_turn, traits, level.is_town, shop, level.since
+        level.branch,
+        floors,
+        lessons.identified,
+        lessons.prayed_turn,
+        traits,
+        level.is_town,
+        shop,
+        level.since,
+        hero.debt,
     )
 
 
@@ -80,7 +88,8 @@ def _underfoot(hero: Hero, edible: set[int]) -> Underfoot:
 
 
 def _item_note(hero: Hero, at: int, edible: set[int]) -> str:
-    notes = {"in a shop": at in hero.level.shop, "safe to eat": at in edible, "useful": is_worth_a_visit(hero, at)}
+    useful = "the pile may be useful" if hero.level.names_at(at) is None else "useful"
+    notes = {"in a shop": at in hero.level.shop, "safe to eat": at in edible, useful: is_worth_a_visit(hero, at)}
     return ", ".join(note for note, holds in notes.items() if holds)
 
 

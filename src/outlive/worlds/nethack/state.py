@@ -112,6 +112,7 @@ class Memory:
     """What outlasts a level. `traits` are `poison resistance`, `lycanthropy` and `an angry god`, once told of.
 
     `shop` is the floor of the one that the hero is in, and `since` the turn on which it first came to this level.
+    `debt` is in gold, to the shopkeepers here.
     """
 
     branch: str
@@ -122,6 +123,7 @@ class Memory:
     in_town: bool
     shop: Box | None
     since: int
+    debt: int
 
 
 @dataclass(frozen=True)

@@ -47,4 +47,5 @@ def rest(hero: Hero, turns: int) -> Outcome:
         stop = search_here(hero, min(_TURNS_A_KEY, end - hero.turn), watch)
     if hero.vitals.hp > before.hp or hero.vitals.conditions != before.conditions:
         hero.effects.append("recovered")
-    return stop or Outcome.success(f"Rested to {hero.vitals.hp}/{hero.vitals.max_hp} HP.")
+    left = f" Your status still shows {' '.join(hero.vitals.conditions)}." if hero.vitals.conditions else ""
+    return stop or Outcome.success(f"Rested to {hero.vitals.hp}/{hero.vitals.max_hp} HP.{left}")

@@ -13,6 +13,7 @@ from outlive.worlds.nethack.paths import passable, path_to
 from outlive.worlds.nethack.watch import Watch
 
 _PATIENCE_TURNS, _MAKE_ROOM_TURNS, _RETRY_TURNS = 12, 50, 300
+_SHOP_RULES = "A shopkeeper lets nobody in with a pick-axe or mattock, and nobody out who has not paid."
 
 
 def aimed(verb: str, at: int) -> Action:
@@ -75,8 +76,9 @@ class Walker:
             return Outcome.failed(Code.PATH_BLOCKED, message, aimed("shoot", to), Action("elbereth"))
         if monster.attitude == "hostile":
             return Outcome.failed(Code.PATH_BLOCKED, message, aimed("fight", to))
-        # In a dead end it cannot get out until the hero has gone elsewhere.
-        hero.level.refused |= dict.fromkeys(((near, to) for near in AROUND[to]), hero.turn + _MAKE_ROOM_TURNS)
+        if monster.is_shopkeeper:
+            return Outcome.failed(Code.PATH_BLOCKED, f"{message} {_SHOP_RULES}")
+        hero.level.crowded[to] = hero.turn + _MAKE_ROOM_TURNS
         return Outcome.failed(Code.PATH_BLOCKED, message)
 
     def _still_good(self) -> bool:
@@ -142,6 +144,7 @@ def travel(hero: Hero, goal: int) -> Outcome:
         return at == goal
 
     start = hero.at
+    level.crowded.clear()
     if stop := walk(hero, wanted, Watch(hero)):
         return _explain(hero, stop, goal)
     if hero.at == goal:
@@ -163,6 +166,7 @@ def take_stairs(hero: Hero, stairs: Terrain, chosen: int | None) -> Outcome:
         where = "on this level" if chosen is None else f"at {label(chosen)}"
         return Outcome.failed(Code.NO_TARGET, f"No {stairs} is known {where}.", Action("explore"))
     watch = Watch(hero)
+    level.crowded.clear()
     if stop := walk(hero, goals.__contains__, watch):
         return _explain(hero, stop, goals[0])
     messages = hero.press(">" if going_down else "<")

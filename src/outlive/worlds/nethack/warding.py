@@ -22,7 +22,9 @@ def elbereth(hero: Hero, turns: int) -> Outcome:
         return stop
     while True:
         is_blind = "Blind" in hero.vitals.conditions  # who can only write, and hope
-        is_written = has_written if is_blind else (look.look_down(hero.console)[2] or "").lower() == _WORD.lower()
+        is_written = (
+            has_written if is_blind else (look.look_down(hero.console)[1].engraving or "").lower() == _WORD.lower()
+        )
         is_alone = not any(_is_hostile(hero.monsters.shown.get(at)) for at in AROUND[hero.at])
         if is_written and (hero.turn >= end or (hero.vitals.hp >= hero.vitals.max_hp and is_alone)):
             hero.effects += ["recovered"] * (hero.vitals.hp > before)

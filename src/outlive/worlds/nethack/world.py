@@ -41,6 +41,7 @@ _REFUSAL = re.compile(
     r"You (can't|cannot|can not|don't|do not|are already|aren't|are not|see no door|have no)\b|Never mind"
     r"|silly thing|There is nothing here|is already|Not wearing|The stairs are solidly|too (heavy|confused)"
 )
+_BROKEN_OFF = re.compile(r"You stop (eating|digging|chopping|studying|picking|unlocking|forcing|opening)")
 # Effort that is not wasted, by whatever verb it was made. The loop guard must not take it for a loop.
 _EFFORTS = {
     "fought": re.compile(r"You (hit|miss|kill|destroy|smite|kick the)\b"),
@@ -105,8 +106,7 @@ class NetHack:
 
     def think(self, actor: str) -> None:
         self._shown = True
-        for monster in self._hero.monsters.threats(self._hero.at):
-            monster.announced = True
+        self._hero.monsters.announce(self._hero.at)
 
     def check(self, actor: str, action: Action) -> Outcome | None:
         prompt, text = self._hero.prompt, action.params.get("text")
@@ -200,6 +200,8 @@ class NetHack:
             status = Status.SUCCESS if took_stairs else upheaval.status
             message = upheaval.message if said in upheaval.message else f"{said} {upheaval.message}"
             return Outcome(status, upheaval.code, message)
+        if _BROKEN_OFF.search(said):
+            return Outcome(Status.INTERRUPTED, Code.DISTURBED, said)
         if not took_time and action.verb != "answer" and _REFUSAL.search(said):
             return Outcome.failed(Code.GAME_REFUSED, said)
         return Outcome.success(said or ("Done." if not took_time else "Done, with no message from the game."))

@@ -14,6 +14,10 @@ hazards:
     verbs: [attack, fight, move, kick]
     when: target.name == 'gas spore' and vitals.hp <= 24
     why: A gas spore explodes for up to 24 HP. Throw something from two squares off.
+  - name: shopkeeper
+    verbs: [attack, fight, kick, throw, zap]
+    when: target.attitude == 'peaceful' and target.note == 'shopkeeper'
+    why: "{target[name]} is a shopkeeper, and would kill you."
   - name: peaceful
     verbs: [attack, fight, kick, throw, zap]
     when: target.attitude in ['peaceful', 'tame']
@@ -30,6 +34,10 @@ hazards:
     verbs: [eat]
     when: ('for sale' in food.name or 'unpaid' in food.name) and vitals.hunger not in ['Weak', 'Fainting']
     why: That belongs to the shopkeeper. Pick it up and pay first.
+  - name: using the stock
+    verbs: [read, quaff, zap, apply, throw, wear, dip]
+    when: "'item' in params and any(item.letter == params.item and 'unpaid' in item.name for item in inventory)"
+    why: That belongs to the shopkeeper, who will not let you out until you pay for what you use up. Pay first.
   - name: theft
     verbs: [move, travel, explore, descend, ascend, flee, gather, forage]
     when: leaves_shop and any('unpaid' in item.name for item in inventory)

@@ -32,7 +32,7 @@ notes:
   rust monster: rusts iron
   (brown|black) pudding: iron splits it
   .* mimic: hits hard, and holds you
-  mumak|rothe|leocrotta|owlbear|tiger|ape|carnivorous ape|.*troll|.* unicorn|warhorse|minotaur|ettin|titanothere: hits hard
+  giant beetle|mumak|rothe|leocrotta|owlbear|tiger|ape|carnivorous ape|.*troll|.* unicorn|warhorse|minotaur|ettin|titanothere: hits hard
   .*mind flayer: eats your brain
   chameleon|doppelganger|sandestin: changes shape
   .* eel|kraken: drowns you

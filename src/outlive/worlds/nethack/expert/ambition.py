@@ -54,5 +54,6 @@ def seek_excalibur(now: Picture) -> Iterator[Action]:
     is_near = any(0 < state.vitals.depth - each <= _CLIMB for each in fountains)
     above_is_safe = f"Dlvl:{state.vitals.depth - 1}" not in now.notebook.haunted
     if is_near and above_is_safe and state.vitals.depth not in fountains and now.notebook.climbs < 2 * _CLIMB:
-        now.notebook.climbs += 1  # a fountain may prove to be out of reach
+        # A fountain may prove to be out of reach, so climbs are counted.
+        now.notebook.climbs += now.outcome is not None and now.outcome.code == "LEVEL_CHANGED"
         yield Action("ascend")

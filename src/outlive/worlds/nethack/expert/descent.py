@@ -10,7 +10,7 @@ from outlive.worlds.nethack.look import MAIN_BRANCH
 
 _SPORE_DAMAGE = 24
 _STUCK_TURNS, _HUNT_TURNS = 1300, 1000
-_TRAINING_DEPTH, _TRAINING_TURNS = 10, 2400
+_TRAINING_DEPTH, _TRAINING_TURNS = 10, 2500
 _CROWD = 6
 _MINES = "Gnomish Mines"
 _PROMISING_SCROLL = re.compile(" labeled |magic mapping|teleportation")
@@ -54,8 +54,7 @@ def _should_train(now: Picture) -> bool:
     """
     vitals = now.state.vitals
     is_behind = vitals.depth == now.notebook.best[0] >= max(_TRAINING_DEPTH, vitals.xp_level + 1)
-    is_calm = not now.is_haunted and len(now.threats(20)) < _CROWD
-    return is_behind and is_calm and now.turns_without_gain < _TRAINING_TURNS
+    return is_behind and not now.is_haunted and now.turns_without_gain < _TRAINING_TURNS
 
 
 def _train(now: Picture) -> Iterator[Action]:

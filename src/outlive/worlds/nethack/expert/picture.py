@@ -42,7 +42,7 @@ class Notebook:
 
     def record(self, state: NetHackState, turn: int) -> None:
         said, thieves = " ".join(state.messages), (each for each in state.entities if each.attitude == "hostile")
-        if " stole " in said or " steals " in said or any("nymph" in each.name for each in thieves):
+        if re.search("(nymph|She) (stole|steals) ", said) or any("nymph" in each.name for each in thieves):
             self.haunted.add(state.position.level)
         elif re.search("You kill the .*nymph", said):
             self.haunted.discard(state.position.level)
