@@ -93,7 +93,7 @@ def test_bad_food_is_refused_from_the_pack_and_the_floor(food, why):
 
 
 def test_a_lichen_keeps_and_a_full_stomach_takes_no_more():
-    with wizard(guards="hazards") as (game, magic):
+    with wizard(guards="hazards", seed=3) as (game, magic):
         lichen, ration = magic.wish("lichen corpse"), magic.wish("lembas wafer")
         assert game.do("eat", item=lichen).status is Status.SUCCESS
         assert game.state.vitals.hunger == "Satiated"

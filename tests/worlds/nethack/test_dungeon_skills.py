@@ -277,4 +277,5 @@ def test_a_shopkeeper_who_bars_the_door_says_why_and_a_debt_is_shown():
         game.do("pickup")
         assert f"You owe a shopkeeper {game.state.memory.debt} gold." in game.seen.text
         assert f"{game.state.memory.debt} zorkmid" in names(game.state.inventory)
-        assert "nobody out who has not paid" in game.do("descend").message
+        door = next(each for each in game.state.entities if each.name.endswith("door"))
+        assert "nobody out who has not paid" in game.do("travel", x=door.x, y=door.y).message

@@ -1,7 +1,7 @@
 """Our reading of the screen, judged by NLE, which knows what the game meant by every square and field.
 
-NLE's bytes go through the emulator, console, hero and level that play real games. Only the look command is
-stood in for, by NLE's own descriptions. A frame is the screen after one key, once --More-- is paged through.
+NLE's bytes go through the emulator, console, hero and level that play real games. Only the look and overview
+commands are stood in for, by NLE's own data. A frame is the screen after one key, once --More-- is paged through.
 """
 
 from collections import Counter, defaultdict
@@ -253,6 +253,9 @@ class JudgedHero(Hero):
 
     def look_at(self, at: int) -> str:
         return self._replay.truth.names.get(xy(at), "")
+
+    def ask_branch(self) -> str:
+        return str(self._replay.truth.stats[nethack.NLE_BL_DNUM])
 
     def reading(self) -> np.ndarray:
         """What we take each square to show."""

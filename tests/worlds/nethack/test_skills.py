@@ -106,7 +106,7 @@ def test_things_of_every_class_have_the_names_that_the_game_gives_them(moves):
         (e.symbol, e.name) for s in clear for e in s.entities if e.kind == "item" and (id(s), e.x, e.y) not in under
     }
     assert set("!?)([%$") <= {symbol for symbol, _ in things}
-    assert not [name for _, name in things if not re.match(r"(an?|some|the|\d+) \w", name) or "..." in name]
+    assert not [name for _, name in things if not re.match(r"(an?|some|the|\d+) [\w+-]", name) or "..." in name]
 
 
 def test_every_entity_is_where_the_map_and_its_offset_say(moves):

@@ -1,6 +1,7 @@
 """Whole games, held against the game's own log. `make soak` plays the long campaigns."""
 
 import json
+import math
 import random
 import statistics
 from itertools import pairwise
@@ -19,7 +20,8 @@ def play(folder, agent, seeds, *more):
         log = parse_log(Path(episode["journal"]).with_suffix(".xlogfile").read_text())
         metrics = episode["metrics"]
         ours = (episode["survived"], metrics["max_depth"], metrics["points"])
-        assert ours == (int(log["turns"]), int(log["maxlvl"]), int(log["points"])), episode
+        horizon = more[more.index("--max-time") + 1] if "--max-time" in more else math.inf  # a count can run past it
+        assert ours == (min(int(log["turns"]), horizon), int(log["maxlvl"]), int(log["points"])), episode
         assert log["death"] == (episode["cause"] if episode["ending"] == "died" else "quit"), episode
         assert episode["progress"] == progress(metrics["max_depth"], metrics["max_xp_level"])
     return episodes

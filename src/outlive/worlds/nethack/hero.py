@@ -77,6 +77,9 @@ class Hero:
     def look_at(self, at: int) -> str:
         return look.describe_square(self.console, self.at, at)
 
+    def ask_branch(self) -> str:
+        return look.read_branch(self.console)
+
     def take_stock(self, *, inventory: bool) -> None:
         """Ask what only an observation needs: the inventory, what lies here, and the names of things."""
         self._inventory_stale |= inventory
@@ -176,7 +179,7 @@ class Hero:
         level.is_town |= bool(level.locked) and level.branch == "Gnomish Mines" and self.vitals.depth < _END_OF_MINES
 
     def _change_level(self, at: int) -> None:
-        label, branch, old = self.console.status.level, look.read_branch(self.console), self.level
+        label, branch, old = self.console.status.level, self.ask_branch(), self.level
         known = next((level for level in self.levels if (level.label, level.branch) == (label, branch)), None)
         self.level, self.monsters = known or Level(label, branch, self.turn), Monsters()
         if not known:
