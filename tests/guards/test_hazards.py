@@ -41,7 +41,7 @@ def towards(game, there):
         ("gas spore", "explodes"),
     ],
 )
-def test_every_way_of_striking_a_deadly_monster_is_refused(monster, why):
+def test_a_blow_at_a_deadly_monster_is_refused(monster, why):
     with wizard(guards="hazards") as (game, magic):
         there = magic.create(monster)
         for verb in ("attack", "fight", "move", "kick"):
@@ -80,6 +80,8 @@ def test_a_friend_is_struck_only_by_one_who_insists(attitude):
     [
         ("jackal corpse", "not known to be fresh"),
         ("cockatrice corpse", "turns you to stone"),
+        ("Medusa corpse", "turns you to stone"),
+        ("glob of green slime", "turns you to slime"),
         ("egg", "may be rotten"),
     ],
 )
@@ -196,3 +198,41 @@ def test_a_model_that_is_held_to_the_schema_can_insist_once_warned():
         assert forced(game) == [["pray"]]
         assert insist(game, "pray").duration > 0
         assert forced(game) == []
+
+
+def test_the_blind_eat_nothing_from_the_floor():
+    with wizard(guards="hazards") as (game, magic):
+        magic.afflict("blinded")
+        assert "cannot see" in refused(game, "eat")
+
+
+def test_a_peaceful_is_safe_from_missiles_answers_and_dazed_steps():
+    with wizard(guards="hazards", seed=3) as (game, magic):
+        there = magic.create("peaceful brown mold")
+        direction = towards(game, there)
+        assert game.do("move", **there).code == "PROMPT"
+        assert "peaceful" in refused(game, "answer", text="yes")
+        game.do("answer", text="n")
+        here = game.state.position
+        magic.go(2 * here.x - there["x"], 2 * here.y - there["y"])
+        assert max(abs(game.state.position.x - there["x"]), abs(game.state.position.y - there["y"])) == 2
+        assert "peaceful" in refused(game, "throw", item="b", direction=direction)
+        game.do("move", direction=direction)
+        magic.afflict("hallucinating")
+        assert "peaceful" in refused(game, "move", **there)
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_fight_that_is_allowed_does_not_pick_a_cockatrice(seed):
+    with wizard(guards="hazards", seed=seed, level=14) as (game, magic):
+        magic.create("lichen")
+        magic.create("cockatrice")
+        game.do("fight")
+        assert not any(each.endswith(("the cockatrice.", "the cockatrice!")) for each in game.state.messages)
+
+
+def test_a_script_is_told_how_to_insist():
+    with sitting(guards="hazards", **{"scripts.enabled": True}) as game:
+        assert "as a second object" in game.say("```js\nawait bot.pray();\n```").message
+        game.say("```js\nawait bot.pray({}, {force: true});\n```")
+        assert game.state.memory.last_prayer

@@ -5,11 +5,13 @@ from functools import cache
 from typing import ClassVar
 
 from outlive.conditions.condition import Condition
+from outlive.core.action import Source
 from outlive.core.guard import Intent, Situation
 from outlive.core.outcome import Code, Outcome
 from outlive.core.rulebook import Rulebook
 
 _INSIST = 'To do it anyway, add "force": true beside "params".'
+_INSIST_IN_SCRIPT = "To do it anyway, give {force: true} as a second object, after the parameters."
 _compiled = cache(Condition)
 
 
@@ -19,7 +21,7 @@ class HazardsGuard:
     name: ClassVar[str] = "hazards"
 
     def brief(self, rulebook: Rulebook) -> Rulebook:
-        guidance = f"An action that is known to be ruinous is refused as {Code.HAZARD}. {_INSIST}"
+        guidance = f"An action that is known to be ruinous is refused as {Code.HAZARD}, which says how to insist."
         return replace(rulebook, guidance=(*rulebook.guidance, guidance)) if rulebook.hazards else rulebook
 
     def check(self, intent: Intent, situation: Situation) -> Outcome | None:
@@ -30,4 +32,5 @@ class HazardsGuard:
         stakes = rulebook.stakes(action, situation.observation) if rulebook.stakes else {}
         facts = {**situation.state, "params": action.params, **stakes}
         rule = next((rule for rule in rules if _compiled(rule.when).holds(facts)), None)
-        return Outcome.blocked(Code.HAZARD, f"{rule.why.format_map(facts)} {_INSIST}") if rule else None
+        advice = _INSIST_IN_SCRIPT if intent.source is Source.SCRIPT else _INSIST
+        return Outcome.blocked(Code.HAZARD, f"{rule.why.format_map(facts)} {advice}") if rule else None

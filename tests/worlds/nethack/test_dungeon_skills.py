@@ -279,3 +279,37 @@ def test_a_shopkeeper_who_bars_the_door_says_why_and_a_debt_is_shown():
         assert f"{game.state.memory.debt} zorkmid" in names(game.state.inventory)
         door = next(each for each in game.state.entities if each.name.endswith("door"))
         assert "nobody out who has not paid" in game.do("travel", x=door.x, y=door.y).message
+
+
+def test_equip_keeps_what_is_better_than_it_can_use():
+    with wizard(seed=3, level=10) as (game, magic):
+        game.do("wear", item=magic.wish("cursed leather armor"))
+        game.do("wield", item=magic.wish("Grayswandir"))
+        for thing in ("gray dragon scale mail", "uncursed orcish helm", "uncursed +5 long sword"):
+            magic.wish(thing)
+        assert until_done(game, "equip").message.startswith("Now using an orcish helm. AC")
+        assert "dragon scale mail" in names(game.state.inventory)
+        magic.press("#polyself\rjackal\r")
+        assert game.do("equip").code == "GAME_REFUSED"
+
+
+def test_gather_fails_for_the_blind_and_shoot_for_what_cannot_be_thrown():
+    with wizard(seed=3) as (game, magic):
+        assert game.do("shoot", item="c", **magic.create("floating eye")).code == "GAME_REFUSED"
+        magic.afflict("blinded")
+        assert game.do("gather").code == "GAME_REFUSED"
+
+
+def test_forage_eats_from_a_stack_that_keeps():
+    with wizard(seed=3) as (game, magic):
+        game.do("drop", item=magic.wish("2 lichen corpses"))
+        assert "ate" in until_done(game, "forage").changes.effects
+
+
+def test_a_statue_stays_one_under_hallucination():
+    with wizard() as (game, magic):
+        (statue,) = (each for each in game.state.entities if "statue" in each.name)
+        magic.afflict("hallucinating")
+        for _ in range(3):
+            game.do("search")
+            assert statue in game.state.entities

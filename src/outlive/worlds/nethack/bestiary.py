@@ -52,7 +52,7 @@ def heeds_elbereth(name: str, symbol: str) -> bool:
 @lru_cache(maxsize=2048)
 def species_of(name: str) -> Species | None:
     """From a name such as `invisible stalker, holding you` or `a partly eaten jackal corpse`."""
-    words = _AFTER_THE_NAME.sub("", name.partition(" corpse")[0]).split()
+    words = _AFTER_THE_NAME.sub("", name.partition(" corpse")[0].removesuffix("'s")).split()
     return next(filter(None, (_species().get(" ".join(words[start:])) for start in range(len(words)))), None)
 
 
@@ -60,8 +60,12 @@ def harm_in_eating(name: str, age: int | None, character: str) -> tuple[str, str
     """The kind of harm and words for it, if a food of that name and age is ruinous to this character."""
     if " egg" in f" {name}" and not species_of(name.partition(" egg")[0]):
         return "rotten", "an egg may be rotten, or a cockatrice's"
-    if "corpse" not in name or not (species := species_of(name)):
+    if re.search("globs? of green slime", name):
+        return "harmful", "it turns you to slime"
+    if not re.search(r"\bcorpses?\b", name):
         return None
+    if not (species := species_of(name)):
+        return "harmful", "it is of no kind that is known to be safe"
     if harm := next((harm for names, harm in _lore().corpses.items() if names.fullmatch(species.name)), None):
         return "harmful", f"it {harm}"
     if species.name not in _KEEPS and (age is None or age >= FRESH_TURNS):

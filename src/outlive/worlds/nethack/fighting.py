@@ -132,6 +132,7 @@ def _await_approach(hero: Hero, watch: Watch) -> Outcome | None:
 
 def _nearest_in_reach(hero: Hero) -> Monster | None:
     threats = {monster.at: monster for monster in hero.monsters.threats(hero.at, within=80)}
+    threats = {at: each for at, each in threats.items() if "atrice" not in each.name} or threats
     path = path_to(hero, lambda at: any(near in threats for near in AROUND[at])) if threats else None
     if path is None:
         return None

@@ -12,7 +12,8 @@ from outlive.worlds.nethack.bestiary import DATA
 from outlive.worlds.nethack.state import Item
 
 _ENCHANTMENT = re.compile(r"(?<!\S)[+-]\d+")
-_NO_GEAR = re.compile(r"statue|figurine|\bspellbook|\bscroll|\bpotion|\btins? of|for sale|unpaid")
+_NO_GEAR = re.compile(r"statue|figurine|\bspellbook|\bscroll|\bpotion|\btins? of")
+_ARTIFACT = re.compile(r"^the .*\((weapon in|wielded)| named [A-Z].*\((weapon in|wielded)")
 _LEAST_GAIN = {"weapon": 3}
 
 
@@ -57,12 +58,16 @@ def is_cursed(name: str) -> bool:
     return bool(re.search(r"\bcursed\b", name))
 
 
+def _is_own(item: Item) -> bool:
+    return "(unpaid" not in item.name
+
+
 def count_of(name: str) -> int:
     return int(first) if (first := name.partition(" ")[0]).isdecimal() else 1
 
 
 def carried(pack: Iterable[Item], supply: str) -> list[Item]:
-    return [item for item in pack if supply_of(item.name) == supply and not is_in_use(item)]
+    return [item for item in pack if supply_of(item.name) == supply and not is_in_use(item) and _is_own(item)]
 
 
 def in_slot(pack: Iterable[Item], slot: str) -> list[Item]:
@@ -76,7 +81,9 @@ def in_use(pack: Iterable[Item], slot: str) -> Item | None:
 
 
 def is_stuck(pack: Sequence[Item], slot: str) -> bool:
-    """Whether something cursed, or unknown to the table, is in the way of a change."""
+    """Whether something cursed, or an artifact, is in the way of a change."""
+    if slot == "weapon" and any(_ARTIFACT.search(item.name) for item in pack if is_in_use(item)):
+        return True
     over = (slot, "cloak") if slot == "body" else (slot,)
     if any(item and is_cursed(item.name) for item in (in_use(pack, each) for each in over)):
         return True
@@ -86,7 +93,8 @@ def is_stuck(pack: Sequence[Item], slot: str) -> bool:
 def upgrades(pack: Sequence[Item]) -> list[Item]:
     """What is carried, and better than what is in use."""
     best = (
-        in_slot((item for item in pack if is_in_use(item) or not is_cursed(item.name)), slot) for slot in _table().slots
+        in_slot((item for item in pack if is_in_use(item) or (_is_own(item) and not is_cursed(item.name))), slot)
+        for slot in _table().slots
     )
     return [
         items[0]

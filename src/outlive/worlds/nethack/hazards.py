@@ -1,16 +1,20 @@
 """What an action would strike, eat or step on, for the rules in data/hazards.yaml. All of it is in the observation."""
 
+from collections.abc import Iterator
+
 from outlive.core.action import Action
 from outlive.core.json import JsonObject
 from outlive.core.observation import Observation, State
-from outlive.worlds.nethack.bestiary import harm_in_eating
+from outlive.worlds.nethack.bestiary import harm_in_eating, species_of
+from outlive.worlds.nethack.gear import supply_of
 from outlive.worlds.nethack.grid import OFFSETS
 from outlive.worlds.nethack.state import Entity, NetHackState
 
 _FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS = 300, 1000
 _GRACE_TURNS = 200  # a god hears one in great trouble that much sooner
 _DEADLY = frozenset({"Stone", "Slime", "Strngl", "FoodPois", "TermIll"})
-_GUARD_DISTANCE = 3
+_GUARD_DISTANCE, _RANGE = 3, 13
+_DAZED = frozenset({"Hallu", "Conf", "Stun"})
 
 
 def is_near_death(state: NetHackState) -> bool:
@@ -36,12 +40,9 @@ def stakes(action: Action, observation: Observation[State]) -> JsonObject:
     assert isinstance(state, NetHackState)
     square = _square(action, state)
     there = [entity for entity in state.entities if (entity.x, entity.y) == square]
-    monster = next((entity for entity in there if entity.kind == "monster"), None)
-    if action.verb == "fight" and not square:
-        monster = next((each for each in state.entities if each.attitude == "hostile" and not each.passive), None)
-    elif action.verb == "move" and monster and (monster.distance > 1 or monster.attitude != "hostile"):
-        monster = None  # it walks round, swaps places, or is asked first
-    name, attitude = (monster.name.partition(",")[0], monster.attitude) if monster else ("", None)
+    monster = _target(action, state, square)
+    species = monster and species_of(monster.name)
+    name, attitude = (species.name if species else monster.name, monster.attitude) if monster else ("", None)
     food, harm = _food(action, state)
     return {
         "target": {"name": name, "attitude": attitude, "note": monster.note if monster else ""},
@@ -52,6 +53,33 @@ def stakes(action: Action, observation: Observation[State]) -> JsonObject:
         "food": {"name": food, "harm": harm[0] if harm else "", "why": harm[1] if harm else ""},
         "prayer": {"wait": turns_until_prayer(state, observation.time), "is_last_hope": is_near_death(state)},
     }
+
+
+def _target(action: Action, state: NetHackState, square: tuple[int, int] | None) -> Entity | None:
+    monsters = {(each.x, each.y): each for each in state.entities if each.kind == "monster"}
+    if not square:
+        threats = (each for each in monsters.values() if each.attitude == "hostile" and not each.passive)
+        return next(threats, None) if action.verb == "fight" else None
+    if action.verb in ("throw", "zap"):
+        return next((monsters[at] for at in _line(state, square) if at in monsters), None)
+    monster = monsters.get(square)
+    if action.verb == "move" and monster:
+        # A pet swaps places, and the game asks before a peaceful is struck, unless the hero is dazed.
+        is_blow = monster.attitude == "hostile" or (
+            monster.attitude == "peaceful" and _DAZED & {*state.vitals.conditions}
+        )
+        return monster if monster.distance == 1 and is_blow else None
+    return monster
+
+
+def _line(state: NetHackState, first: tuple[int, int]) -> Iterator[tuple[int, int]]:
+    """From a square next to the hero, as far as a wall or a shut door."""
+    (x, y), dx, dy = first, first[0] - state.position.x, first[1] - state.position.y
+    for _ in range(_RANGE):
+        if not (x >= 0 and 0 <= y < len(state.map)) or state.map[y][x : x + 1] in ("|", "-", "+"):
+            return
+        yield x, y
+        x, y = x + dx, y + dy
 
 
 def _square(action: Action, state: NetHackState) -> tuple[int, int] | None:
@@ -90,8 +118,11 @@ def _food(action: Action, state: NetHackState) -> tuple[str, tuple[str, str] | N
         return "", None
     if letter := action.params.get("item"):
         names, age = [item.name for item in state.inventory if item.letter == letter], None
+    elif "Blind" in state.vitals.conditions:
+        return "from the floor", ("harmful", "you cannot see what lies there")
     else:  # the game offers each food in turn, and `eat` takes the first
-        names, age = list(state.underfoot.items), state.underfoot.corpse_age
+        items, age = state.underfoot.items, state.underfoot.corpse_age
+        names = list(items[:1] if items and supply_of(items[0]) in ("meal", "snack") else items)
     harms = ((name, harm_in_eating(name, age, state.character)) for name in names)
     found = [(name, harm) for name, harm in harms if harm or "for sale" in name or "unpaid" in name]
     return found[0] if found else ("", None)

@@ -147,7 +147,7 @@ class Hero:
         food = {
             each.at for each in before if (thing := level.things.get(each.at)) and (thing.symbol == "%" or thing.marked)
         }
-        level.read(self.frame, self.at, self.look_at)
+        level.read(self.frame, self.at, self.look_at, hallucinating="Hallu" in conditions)
         if "Blind" not in conditions:
             level.come_near(self.at)
         for terrain in filter(None, map(look.terrain_named, messages)):

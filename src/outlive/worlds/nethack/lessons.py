@@ -1,7 +1,7 @@
 """What the game has said that stays true for the rest of it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 _WRATH = re.compile(r'You feel that \w[\w -]+ is (displeased|bummed)|"Thou (art arrogant|hast (angered|strayed)|durst)')
 _FAVOUR = re.compile(r"You feel that \w[\w -]+ is (well-pleased|pleased|satisfied)|seems mollified")
@@ -10,7 +10,7 @@ _POISON = ("You feel healthy.", "You feel especially healthy.", "The poison does
 
 @dataclass
 class Lessons:
-    """`unfit` are the names of items that would not go on. The hero `can_advance` a skill."""
+    """The hero `can_advance` a skill."""
 
     prayed_turn: int | None = None
     resists_poison: bool = False
@@ -18,7 +18,6 @@ class Lessons:
     is_forsaken: bool = False
     can_advance: bool = False
     identified: tuple[str, ...] = ()
-    unfit: set[str] = field(default_factory=set)
 
     def hear(self, message: str, turn: int) -> None:
         if message.startswith("You begin praying"):

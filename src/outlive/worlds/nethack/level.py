@@ -69,7 +69,7 @@ class Level:
         self.rows = [_BLANK_ROW] * HEIGHT
         self._hero: int | None = None
 
-    def read(self, frame: Frame, hero: int, look: Look) -> None:
+    def read(self, frame: Frame, hero: int, look: Look, *, hallucinating: bool = False) -> None:
         changed = [self._hero, hero] if self._hero is not None and self._hero != hero else [hero]
         for y in range(HEIGHT):
             row, old = frame.rows[MAP_TOP + y], self.rows[y]
@@ -79,6 +79,8 @@ class Level:
                 differ = {*compress(squares, map(ne, row.text, old.text))}
                 changed += sorted(differ.union(compress(squares, map(ne, row.styles, old.styles))))
         self._hero = hero
+        if hallucinating:  # a statue then shows as a new monster each turn
+            changed = [at for at in changed if at == hero or "statue of" not in self.names.get(at, "")]
         for at in changed:
             self._note(at, self.glyph(at))
         for at in changed:  # after all the rest, as these need their neighbours

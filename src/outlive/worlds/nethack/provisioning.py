@@ -1,4 +1,4 @@
-"""Skills that keep the hero fed, armed and armoured: `forage`, `gather` and `equip`."""
+"""Skills that fetch what lies about: `forage` and `gather`."""
 
 from dataclasses import replace
 
@@ -10,7 +10,6 @@ from outlive.worlds.nethack.codes import NetHackCode as Code
 from outlive.worlds.nethack.grid import distance, label
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.paths import path_to
-from outlive.worlds.nethack.state import Item
 from outlive.worlds.nethack.walking import walk
 from outlive.worlds.nethack.watch import Watch
 
@@ -56,7 +55,8 @@ def forage(hero: Hero) -> Outcome:
     while hero.prompt and hero.asked("choice", "here; eat"):
         name = hero.prompt.text.partition(" here; eat")[0]
         # Of two alike, nothing tells which is the fresh one.
-        eaten = is_a_meal(hero, hero.at, name) and len(corpses) == len(set(corpses)) and "There are" not in name
+        is_alone = len(corpses) == len(set(corpses)) and "There are" not in name
+        eaten = is_a_meal(hero, hero.at, name) and (is_alone or not harm_in_eating(name, None, hero.character))
         hero.press("y" if eaten else "n")
     if hero.asked("choice", "Continue eating") or hero.asked("item"):
         hero.cancel()
@@ -69,12 +69,14 @@ def forage(hero: Hero) -> Outcome:
 
 
 def gather(hero: Hero) -> Outcome:
+    if hindrance := {"Blind", "Lev"}.intersection(hero.vitals.conditions):
+        return Outcome.failed(Code.GAME_REFUSED, f"You cannot gather while your status shows {min(hindrance)}.")
     watch, level, taken = Watch(hero), hero.level, list[str]()
     for errand in range(_MAX_ERRANDS):
         places = {at for at in {*level.things, hero.at} if is_worth_a_visit(hero, at)}
         if not places and not errand:
             return Outcome.failed(Code.NO_TARGET, "Nothing useful is known on this level.")
-        if not places or "Blind" in hero.vitals.conditions:
+        if not places:
             break
         if stop := walk(hero, places.__contains__, watch):
             return _unless_out_of_reach(hero, stop, places)
@@ -108,48 +110,6 @@ def _take_what_is_wanted(hero: Hero) -> list[str]:
     if hero.level.names_at(hero.at) is None or is_worth_a_visit(hero, hero.at):
         hero.level.spurned.add(hero.at)
     return taken
-
-
-def equip(hero: Hero) -> Outcome:
-    watch, done = Watch(hero), list[str]()
-    for item in gear.upgrades(hero.inventory):
-        if item.name in hero.lessons.unfit:
-            continue
-        if _put_on(hero, item):
-            done.append(item.name)
-            hero.effects.append("equipped")
-        elif not watch.alarm():
-            hero.lessons.unfit.add(item.name)
-        if stop := watch.alarm():
-            return stop
-    _shed(hero)
-    if not done:
-        return Outcome.failed(Code.NOTHING_TO_DO, "You carry nothing better that you can put on.")
-    return Outcome.success(f"Now using {'; '.join(done)}. AC is {hero.vitals.armor_class}.")
-
-
-def _put_on(hero: Hero, item: Item) -> bool:
-    found = gear.gear_of(item.name)
-    assert found
-    slots = () if found.slot == "weapon" else ("cloak", "body") if found.slot == "body" else (found.slot,)
-    cloak = gear.in_use(hero.inventory, "cloak") if found.slot == "body" else None
-    for worn in filter(None, (gear.in_use(hero.inventory, slot) for slot in slots)):
-        steps.use(hero, "T", worn.letter)
-    for each in filter(None, (item, cloak)):
-        steps.use(hero, "w" if found.slot == "weapon" else "W", each.letter)
-    hero.take_stock(inventory=True)
-    return any(each.letter == item.letter and gear.is_in_use(each) for each in hero.inventory)
-
-
-def _shed(hero: Hero) -> None:
-    """Drop the armor that is worse than what is worn, or that will not go on."""
-    for item in () if hero.at in hero.level.shop else hero.inventory:
-        found = gear.gear_of(item.name)
-        if not found or found.slot == "weapon" or gear.is_in_use(item) or hero.prompt:
-            continue
-        if gear.in_use(hero.inventory, found.slot) or item.name in hero.lessons.unfit:
-            steps.use(hero, "d", item.letter)
-            hero.level.spurned.add(hero.at)
 
 
 def _unless_out_of_reach(hero: Hero, stop: Outcome, places: set[int]) -> Outcome:

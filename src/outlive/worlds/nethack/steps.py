@@ -34,6 +34,8 @@ def move(hero: Hero, direction: str | None, goal: int | None) -> Outcome | None:
         if not (path := path_to(hero, to.__eq__)):
             return Outcome.failed(Code.NO_PATH, f"No known route leads to {label(to)}.")
         to = path[-1]
+        if (blocker := hero.monsters.shown.get(to)) and blocker.attitude != "tame":
+            return Outcome.failed(Code.PATH_BLOCKED, f"The {blocker.name} at {label(to)} is in the way.")
     start, turn, monster = hero.at, hero.turn, hero.monsters.shown.get(to)
     said = " ".join(step(hero, to))
     if hero.at != start:

@@ -12,6 +12,7 @@ from outlive.core.mpwi import Fallback
 from outlive.core.outcome import Outcome
 from outlive.core.verb import Params, Verb
 from outlive.worlds.nethack import (
+    equipping,
     exploring,
     facts,
     fighting,
@@ -197,7 +198,7 @@ SKILLS = (
              "Go and eat the nearest corpse that is safe to eat."),
     _command("gather", Params, lambda h, _: provisioning.gather(h),
              "Fetch the useful things on this level: food, better gear, missiles, wands, scrolls. Never from a shop."),
-    _command("equip", Params, lambda h, _: provisioning.equip(h),
+    _command("equip", Params, lambda h, _: equipping.equip(h),
              "Use the best weapon and armor that you carry, and drop the armor that it replaces."),
     _command("flee", Params, lambda h, _: fleeing.flee(h), "Run from nearby hostiles. Fast ones will keep up."),
     _command("verify_state", Square, lambda h, p: inquiry.verify(h, p.at),

@@ -4,6 +4,7 @@
 # Boots, gloves and helmets that could be magical are left out, since those are so often cursed and ruinous.
 slots:
   cloak:
+    cloak of (magic resistance|protection|displacement): 4
     robe: 2
     faded pall|elven cloak|tattered cape|opera cloak|ornamental cope|piece of cloth|cloak of: 1.5
     leather cloak|slippery cloak|oilskin cloak|apron|alchemy smock: 1
@@ -44,7 +45,7 @@ slots:
 # What else is worth carrying, and how many.
 supplies:
   scroll: {names: "scrolls? (labeled|of magic mapping|of teleportation)|scrolls?$", most: 8}
-  meal: {names: "ration(?<!tripe ration)|lembas", most: 7}
+  meal: {names: "\\bration(?<!tripe ration)|lembas", most: 7}
   snack:
     names: "pancake|candy bar|fortune cookie|\\bapples?$|\\boranges?$|\\bpears?$|melon|banana|carrot|slime mold|lichen corpse|royal jelly|meatball|tripe"
     most: 8

@@ -15,13 +15,17 @@ hazards:
     when: target.name == 'gas spore' and vitals.hp <= 24
     why: A gas spore explodes for up to 24 HP. Throw something from two squares off.
   - name: shopkeeper
-    verbs: [attack, fight, kick, throw, zap]
+    verbs: [attack, fight, move, kick, throw, zap]
     when: target.attitude == 'peaceful' and target.note == 'shopkeeper'
     why: "{target[name]} is a shopkeeper, and would kill you."
   - name: peaceful
-    verbs: [attack, fight, kick, throw, zap]
+    verbs: [attack, fight, move, kick, throw, zap]
     when: target.attitude in ['peaceful', 'tame']
     why: The {target[name]} is {target[attitude]}. Attacking it angers your god, and perhaps its friends.
+  - name: really attack
+    verbs: [answer]
+    when: prompt and 'Really attack' in prompt.text and 'text' in params and params.text[:1] in ['y', 'Y']
+    why: It is peaceful. Attacking it angers your god, and perhaps its friends.
   - name: satiated
     verbs: [eat]
     when: vitals.hunger == 'Satiated'
@@ -35,18 +39,18 @@ hazards:
     when: ('for sale' in food.name or 'unpaid' in food.name) and vitals.hunger not in ['Weak', 'Fainting']
     why: That belongs to the shopkeeper. Pick it up and pay first.
   - name: using the stock
-    verbs: [read, quaff, zap, apply, throw, wear, dip]
+    verbs: [read, quaff, zap, apply, throw, shoot, wear, dip]
     when: "'item' in params and any(item.letter == params.item and 'unpaid' in item.name for item in inventory)"
     why: That belongs to the shopkeeper, who will not let you out until you pay for what you use up. Pay first.
   - name: theft
     verbs: [move, travel, explore, descend, ascend, flee, gather, forage]
     when: leaves_shop and any('unpaid' in item.name for item in inventory)
     why: You carry unpaid goods, and shopkeepers kill thieves. Pay, or drop them.
-  - name: breaking in
+  - name: breaking in  # a shut shop has "Closed for inventory" in the dust, often too worn to read
     verbs: [kick]
     when: >-
       ('locked door' in things or 'closed door' in things)
-      and (memory.in_town or (underfoot.engraving and underfoot.engraving != 'Elbereth'))
+      and (memory.in_town or len(underfoot.engraving or '') >= 16)
     why: This door is a shop's, or in a town. Its owner or the watch will kill you for breaking it.
   - name: water and lava
     verbs: [move]

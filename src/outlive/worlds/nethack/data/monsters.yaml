@@ -42,7 +42,6 @@ notes:
 # Harm in eating a corpse, beyond poison, acid and cannibalism.
 corpses:
   c(ock|hick)atrice|Medusa: turns you to stone
-  green slime: turns you to slime
   Death|Famine|Pestilence: kills you
   were.*: infects you
   .*\bbat|stalker|yellow light: stuns you

@@ -14,7 +14,10 @@ def outfit(now: Picture) -> Iterator[Action]:
     state = now.state
     if now.threats(7) or state.vitals.hit_dice is not None:
         return
-    if gear.upgrades(state.inventory):
+    better = {item.name for item in gear.upgrades(state.inventory)}
+    if now.last.verb == "equip" and now.outcome and now.outcome.code == "NOTHING_TO_DO":
+        now.notebook.tested |= better
+    if better - now.notebook.tested:
         yield Action("equip")
     if state.vitals.encumbrance:
         spare = [item for item in state.inventory if not gear.is_in_use(item) and item.category != "wands"]

@@ -27,7 +27,7 @@ def difficulty(monster: Entity) -> int:
 
 @dataclass
 class Notebook:
-    """What a model would keep with `note`: wands tried, levels with a thief, a change of plan, and its best so far."""
+    """What a model would keep with `note`: items tried, levels with a thief, a change of plan, and its best."""
 
     zapped: set[str] = field(default_factory=set)
     tested: set[str] = field(default_factory=set)

@@ -114,7 +114,8 @@ def fight(now: Picture) -> Iterator[Action]:
         yield Action("wield", {"item": gear.in_slot(now.state.inventory, "weapon")[0].letter})
     near = [each for each in now.threats(1) if weapon or "atrice" not in each.name]
     for monster in sorted(near, key=lambda each: -_blow(each) - 50 * ("steals what" in each.note)):
-        yield at("fight", monster, force=True) if monster.distance and len(near) > 1 else Action("fight", force=True)
+        is_named = len(near) > 1 or "atrice" in monster.name
+        yield at("fight", monster, force=True) if monster.distance and is_named else Action("fight", force=True)
         yield at("attack", monster, force=True)
     coming = [each for each in now.threats(5) if not _is_best_left(each, now) and not now.has("Hallu")]
     if coming and len(now.threats(9)) < _CROWD:
