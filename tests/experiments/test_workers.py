@@ -93,11 +93,11 @@ def test_a_cluster_needs_none_of_our_files_and_keeps_to_the_budget(cluster):
     Path("mine.yaml").write_text("role: wizard\nmax_decisions: 6\n")
     with ModelServer("search 1") as server:
         flags = ("--agent", "replies:replies.txt", "--agent", "openai/fake", "--base-url", server.base_url)
-        price = ("--set", "model.price_input=1000", "--set", "model.price_output=0", "--budget", 20)
+        price = ("--set", "model.price_input=1000", "--set", "model.price_output=0", "--budget", 28)
         result = run_json("nethack:mine.yaml", *flags, *price, "--seeds", "1-2", "--cluster", cluster[0])
     groups = {group["agent"]: group for group in result["groups"]}
     assert groups["replies:replies.txt"]["endings"] == {"horizon": 2}
-    assert "budget" in groups["openai/fake"]["endings"] and 0 < groups["openai/fake"]["cost_usd"] <= 20
+    assert "budget" in groups["openai/fake"]["endings"] and 0 < groups["openai/fake"]["cost_usd"] <= 28
 
 
 def test_no_scheduler_is_refused_before_anything_is_written():

@@ -77,8 +77,8 @@ def test_a_figure_is_saved_as_svg_that_stands_alone(games, open_report):
 
 def test_a_replay_steps_through_the_coloured_screens_and_jumps_to_the_death(games, open_report):
     page = open_report(games / "report.html")
-    replay(page, "random died wrath")
-    expect(page.locator("#result")).to_contain_text("wrath")
+    replay(page, "random died killed")
+    expect(page.locator("#result")).to_contain_text("killed")
     seed = page.inner_text("#result").split("seed ")[1].partition(":")[0]
     decisions = read_decisions(games / f"random-seed{seed}.jsonl")
 
@@ -96,7 +96,7 @@ def test_a_replay_steps_through_the_coloured_screens_and_jumps_to_the_death(game
     assert len(set(page.locator(".terminal span").evaluate_all("all => all.map(s => getComputedStyle(s).color)"))) > 2
     page.click("text=Jump to the death")
     check(decisions[-2])
-    expect(page.locator("#steps")).to_contain_text("wrath")
+    expect(page.locator("#steps")).to_contain_text("killed")
     page.click("#first")
     page.click("#play")
     expect(page.locator("#where")).not_to_contain_text("Decision 1,")
