@@ -59,9 +59,15 @@ class Wizard:
 
     def afflict(self, condition):
         self.hero.press("#wizintrinsic\r")
+        self.choose(condition)
+
+    def choose(self, entry):
+        """From the open menu."""
         pages = look.menu_pages(self.hero.console)
-        letter = next(letter for page in pages for letter, text in look.menu_items(page) if text.startswith(condition))
-        self.press(letter + "\r")
+        self.hero.press(
+            next(key for page in pages for key, text in look.menu_items(page) if text.strip().startswith(entry))
+        )
+        self.press("\r" if self.hero.asked("menu") else "")
 
     def go(self, x, y):
         self.press(TELEPORT + look.cursor_keys(self.hero.at, y * 80 + x) + ".")

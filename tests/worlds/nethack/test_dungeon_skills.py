@@ -313,3 +313,18 @@ def test_a_statue_stays_one_under_hallucination():
         for _ in range(3):
             game.do("search")
             assert statue in game.state.entities
+
+
+def test_a_monk_is_not_put_in_armor():
+    with wizard(seed=3, role="monk") as (game, magic):
+        mail = magic.wish("uncursed ring mail")
+        assert game.do("equip").code == "NOTHING_TO_DO"
+        game.do("drop", item=mail)
+        assert game.state.underfoot.note == ""
+
+
+def test_a_ghost_is_seen_on_the_rogue_level():
+    with wizard(level=20) as (game, magic):
+        magic.hero.press(f"{LEVEL_PORT}?\r")
+        magic.choose("rogue")
+        assert magic.create("ghost") in [{"x": e.x, "y": e.y} for e in monsters(game) if "ghost" in e.name]

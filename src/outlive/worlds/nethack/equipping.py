@@ -12,7 +12,7 @@ def equip(hero: Hero) -> Outcome:
     if hero.vitals.hit_dice is not None:
         return Outcome.failed(Code.GAME_REFUSED, "Wait until you have your own form again.")
     watch, done, failed = Watch(hero), list[str](), list[str]()
-    for item in gear.upgrades(hero.inventory):
+    for item in gear.upgrades(hero.inventory, hero.character):
         if is_on := _put_on(hero, item):
             hero.effects.append("equipped")
         (done if is_on else failed).append(item.name)

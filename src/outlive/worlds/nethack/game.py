@@ -20,6 +20,7 @@ _OPTIONS = (
 # A ghost is otherwise a blank, and on the Rogue level stairs look like food and doorways like spellbooks.
 _SYMBOLS = (
     "SYMBOLS=S_ghost:X\n"
+    "ROGUESYMBOLS=S_ghost:X\n"
     "ROGUESYMBOLS=S_upstair:<,S_dnstair:>,S_ndoor:.,S_vodoor:.,S_hodoor:.,S_food:%,S_armor:[,S_coin:$,S_amulet:\\034\n"
 )
 # With no WIZARDS, EXPLORERS or SHELLERS, the game itself refuses debug mode, explore mode and the shell.

@@ -80,8 +80,10 @@ def in_use(pack: Iterable[Item], slot: str) -> Item | None:
     return next(filter(is_in_use, in_slot(pack, slot)), None)
 
 
-def is_stuck(pack: Sequence[Item], slot: str) -> bool:
-    """Whether something cursed, or an artifact, is in the way of a change."""
+def is_stuck(pack: Sequence[Item], slot: str, character: str) -> bool:
+    """Whether something cursed, or an artifact, is in the way of a change. A monk fights well only without the rest."""
+    if character.endswith("Monk") and slot in ("body", "shield", "weapon"):
+        return True
     if slot == "weapon" and any(_ARTIFACT.search(item.name) for item in pack if is_in_use(item)):
         return True
     over = (slot, "cloak") if slot == "body" else (slot,)
@@ -90,7 +92,7 @@ def is_stuck(pack: Sequence[Item], slot: str) -> bool:
     return slot == "shield" and any("weapon in hands" in item.name for item in pack)
 
 
-def upgrades(pack: Sequence[Item]) -> list[Item]:
+def upgrades(pack: Sequence[Item], character: str) -> list[Item]:
     """What is carried, and better than what is in use."""
     best = (
         in_slot((item for item in pack if is_in_use(item) or (_is_own(item) and not is_cursed(item.name))), slot)
@@ -100,15 +102,16 @@ def upgrades(pack: Sequence[Item]) -> list[Item]:
         items[0]
         for items in best
         if items and not is_in_use(items[0]) and (gear := gear_of(items[0].name)) and gear.worth > 0
-        and not is_stuck(pack, gear.slot)
+        and not is_stuck(pack, gear.slot, character)
     ]  # fmt: skip
 
 
 @lru_cache(maxsize=4096)
-def is_wanted(name: str, pack: tuple[Item, ...]) -> bool:
+def is_wanted(name: str, pack: tuple[Item, ...], character: str) -> bool:
     if "for sale" in name or is_cursed(name):
         return False
-    if (gear := gear_of(name)) and not is_stuck(pack, gear.slot) and "two-handed" not in name and "battle-" not in name:
+    is_two_handed = "two-handed" in name or "battle-" in name
+    if (gear := gear_of(name)) and not is_stuck(pack, gear.slot, character) and not is_two_handed:
         own = next(filter(None, (gear_of(item.name) for item in in_slot(pack, gear.slot))), Gear(gear.slot, 0))
         if gear.worth >= max(0, own.worth) + _LEAST_GAIN.get(gear.slot, 1):
             return True

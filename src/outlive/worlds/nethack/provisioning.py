@@ -31,7 +31,7 @@ def is_worth_a_visit(hero: Hero, at: int) -> bool:
         return False
     if (names := level.names_at(at)) is None:  # a pile that has not been looked through
         return True
-    return any(gear.is_wanted(name, hero.inventory) for name in names)
+    return any(gear.is_wanted(name, hero.inventory, hero.character) for name in names)
 
 
 def meals(hero: Hero) -> set[int]:
@@ -83,7 +83,7 @@ def gather(hero: Hero) -> Outcome:
         taken += _take_what_is_wanted(hero)
         if stop := watch.alarm():
             return stop
-    advice = (Action("equip"),) if gear.upgrades(hero.inventory) else ()
+    advice = (Action("equip"),) if gear.upgrades(hero.inventory, hero.character) else ()
     hero.effects.append("gathered")
     return replace(
         Outcome.success(f"Took {'; '.join(taken)}." if taken else "Found nothing worth taking."), alternatives=advice
@@ -94,7 +94,7 @@ def _take_what_is_wanted(hero: Hero) -> list[str]:
     hero.take_stock(inventory=False)
     taken = []
     for name in hero.underfoot.items:
-        if hero.prompt or hero.console.ended or not gear.is_wanted(name, hero.inventory):
+        if hero.prompt or hero.console.ended or not gear.is_wanted(name, hero.inventory, hero.character):
             continue
         before, load = hero.inventory, hero.vitals.encumbrance
         steps.pickup(hero, name)
@@ -102,7 +102,8 @@ def _take_what_is_wanted(hero: Hero) -> list[str]:
             hero.cancel()
         hero.take_stock(inventory=True)
         new = [item for item in hero.inventory if item.letter not in {each.letter for each in before}]
-        if hero.vitals.encumbrance != load and new and not gear.upgrades(hero.inventory):  # speed is worth more
+        is_burden = hero.vitals.encumbrance != load and not gear.upgrades(hero.inventory, hero.character)
+        if new and is_burden:  # speed is worth more
             steps.use(hero, "d", new[0].letter)
         elif hero.inventory != before:
             taken.append(name)

@@ -14,7 +14,7 @@ def outfit(now: Picture) -> Iterator[Action]:
     state = now.state
     if now.threats(7) or state.vitals.hit_dice is not None:
         return
-    better = {item.name for item in gear.upgrades(state.inventory)}
+    better = {item.name for item in gear.upgrades(state.inventory, state.character)}
     if now.last.verb == "equip" and now.outcome and now.outcome.code == "NOTHING_TO_DO":
         now.notebook.tested |= better
     if better - now.notebook.tested:

@@ -9,7 +9,7 @@ from outlive.worlds.nethack.expert.picture import Picture, at
 from outlive.worlds.nethack.look import MAIN_BRANCH
 
 _SPORE_DAMAGE = 24
-_STUCK_TURNS, _HUNT_TURNS = 1300, 1000
+_RECENT_TURNS, _STUCK_TURNS, _HUNT_TURNS = 30, 1300, 1000
 _TRAINING_DEPTH, _TRAINING_TURNS = 10, 2500
 _CROWD = 6
 _MINES = "Gnomish Mines"
@@ -19,7 +19,10 @@ _PROMISING_SCROLL = re.compile(" labeled |magic mapping|teleportation")
 def go_on(now: Picture) -> Iterator[Action]:
     state, outcome, notebook = now.state, now.outcome, now.notebook
     stay = now.turn - state.memory.since
-    if outcome and outcome.code == Code.PATH_BLOCKED:
+    code = outcome.code if outcome else None
+    if (now.last.verb, code) == ("descend", Code.NO_PATH):
+        notebook.no_path_turn = now.turn
+    if outcome and code == Code.PATH_BLOCKED:
         yield from _clear_the_way(now, outcome.alternatives)
     if state.memory.branch != MAIN_BRANCH and not (notebook.prefers_mines and state.memory.branch == _MINES):
         yield from (at("travel", portal) for portal in now.features("magic portal"))
@@ -40,7 +43,8 @@ def go_on(now: Picture) -> Iterator[Action]:
     if has_stairs:
         yield from _descend(now)
     yield from _break_out(now, is_desperate=stay > _STUCK_TURNS)
-    if now.last.verb in ("explore", "descend") and outcome and outcome.code in (Code.EXPLORED, Code.NO_PATH):
+    is_cut_off = not has_stairs or now.turn - notebook.no_path_turn < _RECENT_TURNS
+    if is_cut_off and now.last.verb in ("explore", "descend") and code in (Code.EXPLORED, Code.NO_PATH):
         yield from _try_anything(now, has_stairs=has_stairs)
         if now.is_overdue and state.vitals.depth > 1:
             notebook.dead_end = state.vitals.depth, now.turn

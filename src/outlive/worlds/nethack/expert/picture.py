@@ -34,6 +34,7 @@ class Notebook:
     haunted: set[str] = field(default_factory=set)
     retreats: Counter[str] = field(default_factory=Counter)
     climbs: int = 0
+    no_path_turn: int = 0
     prefers_mines: bool = False
     dead_end: tuple[int, int] = (0, 0)
     """The depth from which no way led on, and the turn on which that was found."""

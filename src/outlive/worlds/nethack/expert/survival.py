@@ -120,7 +120,7 @@ def fight(now: Picture) -> Iterator[Action]:
     coming = [each for each in now.threats(5) if not _is_best_left(each, now) and not now.has("Hallu")]
     if coming and len(now.threats(9)) < _CROWD:
         yield at("fight", coming[0]) if len(coming) < len(now.threats(5)) else Action("fight")
-    elif coming and now.last.verb != "search":
+    elif coming and now.last.verb != "search" and not (now.outcome and now.outcome.code == "PATH_BLOCKED"):
         yield Action("search", {"turns": 3})  # in a crowd, let them come
 
 
