@@ -16,7 +16,7 @@ from outlive.models.budget import Budget
 from outlive.models.prompt import Prompt
 
 # The first prompt has no history, and shows little of the world. docs/performance.md has a grown one's size.
-_GROWTH_TOKENS = 800
+_GROWTH_TOKENS = 900
 _REPLY_TOKENS = 30
 
 

@@ -37,6 +37,6 @@ class Routine:
             offers.append(Action("fight"))
         if "staircase down" in (state.underfoot.terrain, *(each.name for each in state.entities)):
             offers.append(Action("descend"))
-        offers.append(Action("explore"))
-        self._last = next((action for action in offers if action not in self._failed), Action("search", {"turns": 20}))
+        offers += [Action("explore"), Action("search", {"turns": 20})]
+        self._last = next((action for action in offers if action not in self._failed), self._seat.rulebook.idle)
         return self._seat.reply(observation, self._last)

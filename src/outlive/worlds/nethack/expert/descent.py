@@ -10,10 +10,18 @@ from outlive.worlds.nethack.look import MAIN_BRANCH
 
 _SPORE_DAMAGE = 24
 _RECENT_TURNS, _STUCK_TURNS, _HUNT_TURNS = 30, 1300, 1000
-_TRAINING_DEPTH, _TRAINING_TURNS = 10, 2500
+_TRAINING_DEPTH, _TRAINING_TURNS = 10, 2400
 _CROWD = 6
 _MINES = "Gnomish Mines"
 _PROMISING_SCROLL = re.compile(" labeled |magic mapping|teleportation")
+
+
+def hurry(now: Picture) -> Iterator[Action]:
+    """A level that has given nothing for so long is left before meals, errands, a full recovery or a siege."""
+    is_late = now.turns_without_gain >= _TRAINING_TURNS and now.notebook.dead_end[0] != now.state.vitals.depth + 1
+    is_fit = now.health > 0.5 and not now.threats(1) and not now.state.vitals.conditions
+    if is_late and is_fit and now.state.memory.branch == MAIN_BRANCH and _has_stairs(now):
+        yield Action("descend")
 
 
 def go_on(now: Picture) -> Iterator[Action]:
@@ -29,9 +37,7 @@ def go_on(now: Picture) -> Iterator[Action]:
         yield Action("ascend")
     if notebook.dead_end[0] == state.vitals.depth + 1 and now.turn < notebook.dead_end[1] + _HUNT_TURNS:
         yield from _hunt(now)
-    has_stairs = state.underfoot.terrain == "staircase down" or any(
-        not each.note for each in now.features("staircase down")
-    )
+    has_stairs = _has_stairs(now)
     is_hurried = now.is_overdue or now.is_haunted or len(now.threats(20)) >= _CROWD
     if has_stairs and _should_train(now):
         yield from _train(now)
@@ -51,6 +57,12 @@ def go_on(now: Picture) -> Iterator[Action]:
             yield Action("ascend")
 
 
+def _has_stairs(now: Picture) -> bool:
+    """Stairs that lead into another branch have a note."""
+    is_on_them = now.state.underfoot.terrain == "staircase down"
+    return is_on_them or any(not each.note for each in now.features("staircase down"))
+
+
 def _should_train(now: Picture) -> bool:
     """Monsters grow with the depth, so a hero who has fallen behind it waits for experience, for a while.
 
@@ -62,9 +74,10 @@ def _should_train(now: Picture) -> bool:
 
 
 def _train(now: Picture) -> Iterator[Action]:
-    if now.noted("useful"):
+    has_time = now.turns_without_gain < _STUCK_TURNS
+    if has_time and now.noted("useful"):
         yield Action("gather")
-    if now.state.unexplored:
+    if has_time and now.state.unexplored:
         yield Action("explore")
     yield from (at("travel", stairs) for stairs in now.features("staircase down")[:1])
     yield Action("search", {"turns": 100})

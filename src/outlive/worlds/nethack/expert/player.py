@@ -15,6 +15,7 @@ from outlive.worlds.nethack.state import NetHackState
 _CONCERNS = (
     survival.answer,
     survival.pray,
+    descent.hurry,
     survival.retreat,
     survival.fight,
     survival.eat,
