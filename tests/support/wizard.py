@@ -46,16 +46,21 @@ class Wizard:
                 return {"x": corpse.x, "y": corpse.y}
         raise AssertionError(f"No {monster} left a corpse.")
 
-    def go_shopping(self):
-        """Into the first shop of the dungeon. Gives its wares."""
+    def find_shop(self):
+        """To the first level that has one. Gives its keeper."""
         for depth in range(2, 12):
             self.press(f"{LEVEL_PORT}{depth}\r")
             self.game.do("quaff", item=self.wish("blessed potion of monster detection"))
             if keeper := next((e for e in self.game.state.entities if e.note == "shopkeeper"), None):
-                self.press(MAP)
-                self.go(*xy(min(self.hero.level.shop - {keeper.y * 80 + keeper.x} - set(self.hero.monsters.shown))))
-                return [e for e in self.game.state.entities if e.note == "in a shop"]
+                return keeper
         raise AssertionError("No level had a shop.")
+
+    def go_shopping(self):
+        """Into the first shop of the dungeon. Gives its wares."""
+        keeper = self.find_shop()
+        self.press(MAP)
+        self.go(*xy(min(self.hero.level.shop - {keeper.y * 80 + keeper.x} - set(self.hero.monsters.shown))))
+        return [e for e in self.game.state.entities if e.note == "in a shop"]
 
     def afflict(self, condition):
         self.hero.press("#wizintrinsic\r")

@@ -281,6 +281,15 @@ def test_a_shopkeeper_who_bars_the_door_says_why_and_a_debt_is_shown():
         assert "nobody out who has not paid" in game.do("travel", x=door.x, y=door.y).message
 
 
+def test_explore_passes_by_a_shop_that_will_not_let_the_hero_in():
+    with wizard(level=14) as (game, magic):
+        magic.wish("pick-axe")
+        game.do("wear", item=magic.wish("uncursed ring of slow digestion"))
+        magic.find_shop()
+        assert until_done(game, "explore").code == "EXPLORED"
+        assert any("lets nobody in" in line["message"] for line in game.of_type("outcome"))
+
+
 def test_equip_keeps_what_is_better_than_it_can_use():
     with wizard(seed=3, level=10) as (game, magic):
         game.do("wear", item=magic.wish("cursed leather armor"))

@@ -10,6 +10,7 @@ from outlive.core.observation import Observation
 from outlive.worlds.nethack.expert.player import Expert
 from support.command import outlive
 from support.sitting import sitting
+from support.wizard import LEVEL_PORT, wizard
 
 
 def as_in_the_text(seen, text):
@@ -54,6 +55,21 @@ def test_the_expert_chooses_the_same_from_only_what_the_prompt_says():
                 outcome = game.say(reply)
     assert hidden > 1000
     assert verbs >= {"explore", "fight", "descend", "gather", "equip", "forage", "rest", "elbereth"}
+
+
+def test_the_expert_leaves_sokoban_by_the_way_that_it_came():
+    with wizard(level=14) as (game, magic):
+        magic.hero.press(f"{LEVEL_PORT}?\r")
+        magic.choose("soko1")
+        magic.press(f"{LEVEL_PORT}{game.state.vitals.depth + 3}\r")
+        game.do("descend")
+        game.do("ascend")
+        assert game.state.memory.branch == "Sokoban"
+        magic.step_aside()
+        while game.state.memory.branch == "Sokoban":
+            game.let("expert")
+            assert game.of_type("action")[-1]["action"] not in ("ascend", "explore", "search")
+        assert game.state.memory.branch == "Dungeons of Doom"
 
 
 def test_routine_only_eats_fights_descends_and_explores():

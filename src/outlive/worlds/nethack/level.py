@@ -41,7 +41,7 @@ class Level:
         self.lurkers: dict[int, int] = {}
         """Where passive monsters were last seen, and when. They hardly move, but a dark corridor hides them."""
         self.crowded: dict[int, int] = {}
-        """Squares of peaceful creatures who cannot get out unless the hero goes away, and until which turn."""
+        """Squares of peaceful creatures who will not make way, and until which turn routes avoid them."""
         self.postponed: dict[int, int] = {}
         """Squares whose items were out of reach, and the turn on which to try again."""
         self.guarded: set[int] = set()
@@ -98,6 +98,8 @@ class Level:
         self.unseen.discard(at)
         if terrain is not Terrain.CLOSED_DOOR:
             self.locked.discard(at)
+        if terrain in (Terrain.OPEN_DOOR, Terrain.CORRIDOR):  # taken for floor while a creature covered it
+            self.shop.discard(at)
 
     def terrain_name(self, at: int) -> str:
         if at in self.locked:

@@ -12,8 +12,8 @@ from outlive.worlds.nethack.monsters import UNSEEN
 from outlive.worlds.nethack.paths import passable, path_to
 from outlive.worlds.nethack.watch import Watch
 
-_PATIENCE_TURNS, _MAKE_ROOM_TURNS, _RETRY_TURNS = 12, 50, 300
-_SHOP_RULES = "A shopkeeper lets nobody in with a pick-axe or mattock, and nobody out who has not paid."
+_PATIENCE_TURNS, _MAKE_ROOM_TURNS, _RETRY_TURNS, _BARRED_TURNS = 12, 50, 300, 1000
+_SHOP_RULES = "A shopkeeper lets nobody in who is invisible or has a digging tool, and nobody out who has not paid."
 
 
 def aimed(verb: str, at: int) -> Action:
@@ -77,6 +77,8 @@ class Walker:
         if monster.attitude == "hostile":
             return Outcome.failed(Code.PATH_BLOCKED, message, aimed("fight", to))
         if monster.is_shopkeeper:
+            if hero.at not in hero.level.shop:
+                hero.level.crowded[to] = hero.turn + _BARRED_TURNS
             return Outcome.failed(Code.PATH_BLOCKED, f"{message} {_SHOP_RULES}")
         hero.level.crowded[to] = hero.turn + _MAKE_ROOM_TURNS
         return Outcome.failed(Code.PATH_BLOCKED, message)

@@ -34,7 +34,7 @@ def go_on(now: Picture) -> Iterator[Action]:
         yield from _clear_the_way(now, outcome.alternatives)
     if state.memory.branch != MAIN_BRANCH and not (notebook.prefers_mines and state.memory.branch == _MINES):
         yield from (at("travel", portal) for portal in now.features("magic portal"))
-        yield Action("ascend")
+        yield Action("descend" if state.memory.branch == "Sokoban" else "ascend")
     if notebook.dead_end[0] == state.vitals.depth + 1 and now.turn < notebook.dead_end[1] + _HUNT_TURNS:
         yield from _hunt(now)
     has_stairs = _has_stairs(now)
