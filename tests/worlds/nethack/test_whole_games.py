@@ -95,7 +95,7 @@ def test_progress_is_the_better_of_depth_and_experience(depth, level, expected):
 
 @pytest.mark.soak
 def test_the_expert_over_many_seeds(tmp_path):
-    episodes = play(tmp_path, "expert", "3001-3100", "--jobs", 2)
+    episodes = play(tmp_path, "expert", "3201-3400", "--jobs", 2)
     progress = statistics.mean(episode["progress"] for episode in episodes)
     level = statistics.mean(episode["metrics"]["max_xp_level"] for episode in episodes)
     hardfought = statistics.geometric_mean(episode["survived"] for episode in episodes)
@@ -104,7 +104,7 @@ def test_the_expert_over_many_seeds(tmp_path):
     assert progress >= 13.3
     assert level >= 6
     assert hardfought >= 3000
-    assert len(stuck) <= 5
+    assert len(stuck) <= 0.05 * len(episodes)
     assert turns_a_decision(episodes) >= 8
 
 
