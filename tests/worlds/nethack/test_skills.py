@@ -54,8 +54,19 @@ def test_explored_means_that_nothing_is_in_reach(moves):
     assert not any(move.after.unexplored for move in chosen(moves, "explore", "EXPLORED"))
 
 
-def test_travel_arrives(moves):
-    for move in chosen(moves, "travel", "OK"):
+def test_travel_arrives():
+    """The expert seldom travels, so between its decisions the hero is sent to the farthest thing known."""
+    trips = []
+    for seed in (1, 2, 3):
+        with sitting(seed=seed, max_decisions=40) as game:
+            while game.let("expert") and not game.episode.row:
+                before, goal = game.state, max(game.state.entities, key=lambda each: each.distance)
+                params = {"x": goal.x, "y": goal.y}
+                outcome = game.do("travel", **params)
+                if game.episode.row:
+                    break
+                trips.append(Move(before, "travel", params, outcome, game.state))
+    for move in chosen(trips, "travel", "OK"):
         at = move.after.position
         assert max(abs(at.x - move.params["x"]), abs(at.y - move.params["y"])) <= ("next to" in move.outcome.message)
 
