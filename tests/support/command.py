@@ -17,8 +17,14 @@ def environment(**more):
     return {name: value for name, value in os.environ.items() if not name.endswith(theirs)} | more
 
 
-def outlive(*arguments, status=0, env=None, **options):
-    command = [OUTLIVE, *map(str, arguments)]
+def without(*modules):
+    """The command, on a machine that lacks these."""
+    hide = f"import sys; sys.modules.update(dict.fromkeys({modules!r}))"
+    return [sys.executable, "-c", f"{hide}; from outlive.cli.main import main; main()"]
+
+
+def outlive(*arguments, status=0, env=None, program=(OUTLIVE,), **options):
+    command = [*program, *map(str, arguments)]
     done = subprocess.run(command, env=environment(**env or {}), capture_output=True, text=True, timeout=900, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr

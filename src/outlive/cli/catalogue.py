@@ -26,7 +26,10 @@ def describe_world(world: str) -> None:
     scenarios = {each: load_scenario(kind, each, {}).scenario for each in scenario_names(kind)}
     sections = {
         "Scenarios": (f"{name}:{each}  {scenario.description}" for each, scenario in scenarios.items()),
-        "Agents": [", ".join(registry.scripted_agents(kind)), "provider/model, replies:FILE, py:module:name"],
+        "Agents": [
+            ", ".join([*registry.scripted_agents(kind), *["spatial[:DIR]"] * registry.is_nethack(kind)]),
+            "provider/model, replies:FILE, py:module:name",
+        ],
         "Guards": [", ".join(stage.guards)],
         "Settings, for --set or a scenario file": _settings(stage.scenario, ""),
         "Settings of a model, for --set": _settings(ModelSettings(), "model."),

@@ -27,7 +27,7 @@ def examine() -> int:
     show(
         "\nFix what is marked FAIL."
         if broken
-        else "\nReady. Lines marked no are optional. Try: outlive run nethack --watch"
+        else "\nReady. Lines marked no are optional. Try: outlive run nethack --agent spatial --watch"
     )
     return int(broken)
 
@@ -44,8 +44,9 @@ def _findings() -> Iterator[Finding]:
             yield Finding(f"{provider.name}/", bool(found), detail)
     ollama = shutil.which("ollama") or ("OLLAMA_HOST is set" if os.environ.get("OLLAMA_HOST") else None)
     yield Finding("ollama/", bool(ollama), ollama or "not on PATH; install Ollama, or give --base-url")
-    has_torch = all(map(importlib.util.find_spec, ("torch", "transformers", "llguidance")))
-    yield Finding("hf/", has_torch, "ready" if has_torch else "needs `pip install '.[torch]'` in the checkout")
+    for subject, own in (("hf/", "llguidance"), ("train", "peft")):
+        has_torch = all(map(importlib.util.find_spec, ("torch", "transformers", own)))
+        yield Finding(subject, has_torch, "ready" if has_torch else "needs `pip install '.[torch]'` in the checkout")
 
 
 def _scripts() -> Finding:

@@ -18,7 +18,7 @@ def assignments(given: list[str] | None, scripts: bool) -> list[str]:
 
 
 GUARDS_HELP = "all, none, or a list such as repair,loop or all,-loop."
-AGENT_HELP = "provider/model, expert, idle, random, replies:FILE or py:module:name."
+AGENT_HELP = "provider/model, spatial[:DIR], expert, idle, random, replies:FILE or py:module:name."
 Journal = Annotated[Path, typer.Argument(metavar="JOURNAL")]
 Set = Annotated[
     list[str] | None,

@@ -10,7 +10,7 @@ from outlive.core.guard import SCRIPT_GUARDS
 from outlive.core.records import copy_with
 from outlive.experiments.cast import Troupe
 from outlive.experiments.plan import Cell
-from outlive.experiments.registry import choose_guards, world_kind
+from outlive.experiments.registry import SPATIAL, choose_guards, located, world_kind
 from outlive.experiments.settings import model_settings
 from outlive.experiments.stage import Stage
 from outlive.files.errors import FileError
@@ -81,9 +81,12 @@ class Grid:
         model = model_settings(overrides)
         troupe = Troupe(model, base_url, Budget(self.budget_usd))
         troupe.replies.update(entrant.replies)
-        if entrant.spec:
-            origins = {entrant.spec: entrant.origin} if entrant.origin else stage.origins
-            stage = replace(stage.played_by(entrant.spec), origins=origins)
+        label = entrant.label
+        if spec := entrant.spec:
+            if spec.startswith(f"{SPATIAL}:"):  # so that `resume` finds the folder from anywhere
+                label, spec = label or spec, located(spec, Path.cwd())
+            origins = {spec: entrant.origin} if entrant.origin else stage.origins
+            stage = replace(stage.played_by(spec), origins=origins)
         lineup = troupe.line_up(stage)
         stage = stage.with_fixes(dry_run=dry_run)
         more: dict[str, object] = {"chaos": self.chaos, "prompt": entrant.prompt}
@@ -91,7 +94,7 @@ class Grid:
             more["model"] = model.model_dump(mode="json")
             more["base_url"] = base_url and redact(base_url)
             more["budget_usd"] = self.budget_usd
-        settings = stage.settings(entrant.label or lineup.label, 0).model_copy(update=more)
+        settings = stage.settings(label or lineup.label, 0).model_copy(update=more)
         learns_in = str(stage.knowledge_base.path) if stage.knowledge_base else None
         return Cell(settings, base_url, self.isolate, troupe.replies, stage.snapshot, learns_in)
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 from outlive.core.errors import InputError
 from outlive.core.settings import SettingError, Settings, validate
 from outlive.experiments.grid import Entrant, Grid
-from outlive.experiments.registry import choose_guards, world_kind
+from outlive.experiments.registry import choose_guards, located, world_kind
 from outlive.experiments.settings import MAX_JOBS, parse_seeds
 from outlive.files.errors import FileError
 from outlive.files.text import read_text, user_path
@@ -109,9 +109,8 @@ def _world(world: str, folder: Path) -> str:
 
 
 def _entrant(given: _Agent, index: int, document: Document) -> Entrant:
-    folder, spec, prompt = document.path.parent, given.agent, None
-    if spec.startswith("replies:"):
-        spec = f"replies:{folder / user_path(spec.removeprefix('replies:'))}"
+    folder, prompt = document.path.parent, None
+    spec = located(given.agent, folder)
     if given.prompt:
         try:
             prompt = read_text(folder / user_path(given.prompt), _MAX_PROMPT_BYTES).strip()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
@@ -10,6 +11,10 @@ from outlive.core.guard import GUARD_ORDER, Guard
 from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
 from outlive.core.world import WorldKind
+from outlive.files.text import user_path
+
+SPATIAL = "spatial"
+PREFIXES = ("replies:", "py:", f"{SPATIAL}:")
 
 
 @cache
@@ -35,9 +40,20 @@ def scripted_agents(kind: WorldKind[Scenario]) -> Mapping[str, Callable[[Seat], 
 
 def agent_fault(spec: str, kind: WorldKind[Scenario]) -> str | None:
     """Why a SPEC can name no agent of this world."""
-    if "/" in spec or spec.startswith(("replies:", "py:")) or spec in (scripted := scripted_agents(kind)):
+    if "/" in spec or spec.startswith(PREFIXES) or spec in (named := [*scripted_agents(kind), SPATIAL]):
         return None
-    return f"{unknown('agent', spec, scripted)} Other forms: provider/model, replies:FILE, py:module:name."
+    known = [name for name in named if name != SPATIAL or is_nethack(kind)]
+    return f"{unknown('agent', spec, known)} Other forms: provider/model, replies:FILE, py:module:name."
+
+
+def is_nethack(kind: WorldKind[Scenario]) -> bool:
+    return kind is world_kind("nethack")
+
+
+def located(spec: str, folder: Path) -> str:
+    """With its path, if it has one, taken from that folder."""
+    prefix, _, path = spec.partition(":")
+    return f"{prefix}:{folder / user_path(path)}" if prefix in ("replies", SPATIAL) and path else spec
 
 
 def guard_names() -> list[str]:

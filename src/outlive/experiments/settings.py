@@ -12,7 +12,7 @@ from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
 from outlive.core.settings import Location, SettingError, validate
 from outlive.core.world import WorldKind
-from outlive.experiments.registry import agent_fault
+from outlive.experiments.registry import agent_fault, located
 from outlive.files.text import user_path
 from outlive.files.yaml import parse_value, read_yaml
 from outlive.models.settings import ModelSettings
@@ -91,10 +91,9 @@ def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, 
             if fault := agent_fault(spec, kind):
                 raise SettingError(location, fault)
             if location in document.lines and not _is_given(location, given):
-                if spec.startswith("replies:"):
-                    spec = f"replies:{path.parent / user_path(spec.removeprefix('replies:'))}"
-                    _assign(data, _dotted(location), spec, scenario_type)
-                origins[spec] = f"{path}, line {document.lines[location]}"
+                if (found := located(spec, path.parent)) != spec:
+                    _assign(data, _dotted(location), found, scenario_type)
+                origins[found] = f"{path}, line {document.lines[location]}"
         location = ("scripts", "knowledge_base_path")
         if (
             (base := scenario.scripts.knowledge_base_path)

@@ -12,7 +12,7 @@ from outlive.worlds.nethack.state import Entity, NetHackState
 
 _FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS = 300, 1000
 _GRACE_TURNS = 200  # a god hears one in great trouble that much sooner
-_DEADLY = frozenset({"Stone", "Slime", "Strngl", "FoodPois", "TermIll"})
+DEADLY = frozenset({"Stone", "Slime", "Strngl", "FoodPois", "TermIll"})
 _GUARD_DISTANCE, _RANGE = 3, 13
 _DAZED = frozenset({"Hallu", "Conf", "Stun"})
 
@@ -22,7 +22,7 @@ def is_near_death(state: NetHackState) -> bool:
     vitals = state.vitals
     share = 5 if vitals.xp_level <= 5 else 6 if vitals.xp_level <= 13 else 7
     is_low = vitals.hp <= 5 or share * vitals.hp <= min(vitals.max_hp, 15 * vitals.xp_level)
-    return (is_low and vitals.hp < vitals.max_hp) or not _DEADLY.isdisjoint(vitals.conditions)
+    return (is_low and vitals.hp < vitals.max_hp) or not DEADLY.isdisjoint(vitals.conditions)
 
 
 def turns_until_prayer(state: NetHackState, turn: float) -> int:

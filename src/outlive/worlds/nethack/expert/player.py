@@ -12,7 +12,7 @@ from outlive.worlds.nethack.expert.picture import Notebook, Picture
 from outlive.worlds.nethack.routine import need_skills
 from outlive.worlds.nethack.state import NetHackState
 
-_CONCERNS = (
+CONCERNS = (
     survival.answer,
     survival.pray,
     descent.hurry,
@@ -45,6 +45,6 @@ class Expert:
             self._failed[str(self._last)] = turn
         self._notebook.record(observation.state, turn)
         now = Picture.of(observation.state, turn, self._last, outcome, self._notebook)
-        offers = (action for concern in _CONCERNS for action in concern(now))
+        offers = (action for concern in CONCERNS for action in concern(now))
         self._last = next((action for action in chain(offers, [_WAIT]) if str(action) not in self._failed), _PAUSE)
         return self._seat.reply(observation, self._last)

@@ -1,0 +1,106 @@
+"""`outlive train`."""
+
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from rich import progress
+from rich.console import Console
+
+from outlive.cli.output import show, tell
+from outlive.core.errors import InputError
+from outlive.core.names import unknown
+from outlive.core.settings import SettingError, validate
+from outlive.experiments.lessons import nethack_journals
+from outlive.files.text import user_path
+from outlive.spatial.decoding import need_torch
+from outlive.spatial.folder import Shape
+from outlive.spatial.recipe import Recipe, Tuning
+
+_LINE_S = 20
+_SHIPPED = {"rounds": 4, "games": 60, "steps": 12_000}
+_FROM_JOURNALS = {"rounds": 1, "steps": 3000}
+_ADAPTING = {"rounds": 1, "steps": 200}
+_ADAPTING_SETTINGS = {"batch": 16, "learning_rate": 1e-3}
+
+
+class _Display:
+    """On a terminal, a bar. Elsewhere, a line now and then."""
+
+    def tell(self, text: str) -> None:
+        tell(_sentence(text))
+
+    @contextlib.contextmanager
+    def task(self, title: str, total: int, done: int = 0) -> Iterator[Callable[..., None]]:
+        columns = (
+            *(progress.TextColumn("{task.description}"), progress.BarColumn(None), progress.MofNCompleteColumn()),
+            *(progress.TextColumn("{task.fields[remark]}"), progress.TimeRemainingColumn()),
+        )
+        is_live, due_s = sys.stderr.isatty(), time.monotonic()
+        bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2)
+        own = bar.add_task(_sentence(title), total=total, completed=done, remark="")
+
+        def count(remark: str = "") -> None:
+            nonlocal done, due_s
+            bar.update(own, completed=(done := done + 1), remark=remark)
+            if not is_live and (done == total or time.monotonic() >= due_s):
+                due_s = time.monotonic() + _LINE_S
+                self.tell(f"{title}: {done:,} of {total:,}{remark and f', {remark}'}")
+
+        with bar if is_live else contextlib.nullcontext():
+            yield count
+
+
+def recipe_of(
+    places: Sequence[Path], base: str | None, flags: Mapping[str, object], settings: Mapping[str, object]
+) -> Recipe:
+    """`flags` are those of the recipe's own fields that were given."""
+    known = [name for name in (*Shape.model_fields, *Tuning.model_fields) if name != "base"]
+    if strange := next((key for key in settings if key not in known), None):
+        raise InputError(f"--set {strange}: {unknown('setting', strange, known)}")
+    if base and (sized := next((key for key in settings if key in ("width", "layers", "heads")), None)):
+        raise InputError(f"--set {sized}: a --base model has its own size.")
+    if base and user_path(base).is_dir():
+        base = str(user_path(base).absolute())
+    given = {**(_ADAPTING_SETTINGS if base else {}), **settings, "base": base}
+    try:
+        shape = validate(Shape, {key: value for key, value in given.items() if key in Shape.model_fields})
+        tuning = validate(Tuning, {key: value for key, value in given.items() if key in Tuning.model_fields})
+    except SettingError as error:
+        raise InputError(f"--set {error}") from None
+    journals = [str(path.absolute()) for path in nethack_journals(places, tell)] if places else []
+    fields = {**_SHIPPED, **(_ADAPTING if base else _FROM_JOURNALS if places else {}), **flags}
+    recipe = validate(Recipe, {**fields, "journals": journals, "shape": shape, "tuning": tuning})
+    if recipe.steps < recipe.rounds:
+        raise InputError(f"--steps: each of the {recipe.rounds} rounds needs at least one.")
+    return recipe
+
+
+def train(recipe: Recipe | None, folder: Path, jobs: int | None, *, as_json: bool) -> int:
+    """With no recipe, resumes. Gives the exit status."""
+    need_torch("outlive train")
+    from outlive.experiments.training import Training, check_vacant, is_begun, stored_recipe
+
+    if recipe:
+        check_vacant(folder)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            training = Training(recipe or stored_recipe(folder), folder, jobs or cores, _Display())
+            training.run()
+    except KeyboardInterrupt:
+        tell(f"Stopped. To go on: outlive train --out {folder} --resume" if is_begun(folder) else "Stopped.")
+        return 130
+    if as_json:
+        print(json.dumps({"model": str(folder.absolute()), **training.record}))
+    else:
+        show(f"The model is in {folder}. To watch it play: outlive run nethack --agent spatial:{folder} --watch")
+    return 0
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,82 @@
+"""Where a training's examples come from: the user's journals, or games that are played for it."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+
+from outlive.core.errors import InputError
+from outlive.core.world import SCORED
+from outlive.experiments.grid import Entrant, Grid
+from outlive.experiments.plan import Job, lay_out
+from outlive.experiments.run import Audience, Run, Staffing, prepare
+from outlive.journal.lines import EpisodeRow
+from outlive.journal.reader import UnstartedError, read_journal
+from outlive.journal.summary import journals_in
+from outlive.models.budget import Budget
+from outlive.spatial import teacher
+from outlive.spatial.drills import drill
+from outlive.spatial.examples import Example, decisions_in, example_of, label_of
+
+TEACHER = f"py:{teacher.__name__}:{teacher.play.__name__}"
+_MOST_DECISIONS = 1500  # a game that goes on longer is most often stuck
+_UNGUARDED_ONE_IN = 7
+
+
+class _Counter(Audience):
+    def __init__(self, count: Callable[[], None]) -> None:
+        self._count = count
+
+    def end(self, job: Job, row: EpisodeRow) -> None:
+        self._count()
+
+
+def nethack_journals(places: Sequence[Path], tell: Callable[[str], None]) -> list[Path]:
+    found, chosen = journals_in(places), []
+    for path in found:
+        try:
+            chosen += [path] * (read_journal(path)[0].world.partition(":")[0] == "nethack")
+        except UnstartedError as error:
+            tell(f"Left out {error}")
+    if not chosen:
+        cause = "no journal of NetHack, the only world that the model reads" if found else "no journal"
+        where = ", ".join(map(str, places))
+        raise InputError(f"There is nothing to train on: {where} holds {cause}. To make some: outlive run nethack")
+    if others := len(found) - len(chosen):
+        tell(f"Left out {others} of {len(found)} journals, which are not games of NetHack.")
+    return chosen
+
+
+def play_games(
+    spec: str, seeds: Sequence[int], folder: Path, jobs: int, tell: Callable[[str], None], count: Callable[[], None]
+) -> list[EpisodeRow]:
+    """Some have no guards, so that the model does not come to lean on them."""
+    episodes = [
+        episode
+        for guards, is_bare in (("all", False), ("none", True))
+        for episode in Grid(
+            worlds=["nethack"],
+            entrants=[Entrant(spec)],
+            seeds=[seed for seed in seeds if (seed % _UNGUARDED_ONE_IN == 0) == is_bare],
+            guards=[guards],
+            overrides={"max_decisions": _MOST_DECISIONS},
+        ).episodes()
+    ]
+    prepare({"nethack"}, staffing := Staffing(jobs), tell)
+    with lay_out(folder, episodes, jobs, None) as laid:
+        asyncio.run((run := Run(folder, laid, Budget(None), staffing)).play(_Counter(count)))
+    if broken := next((row for row in run.rows if row.ending not in SCORED), None):
+        raise InputError(f"A game for the training ended as {broken.ending}: {broken.cause}. See {broken.journal}")
+    return run.rows
+
+
+def examples_in(journal: Path, *, relabel: bool, drills: float) -> Iterator[Example]:
+    """Drills are the teacher's, so they come only with its labels."""
+    random = Random(seed := read_journal(journal)[0].seed)
+    for played in decisions_in(journal):
+        if example := example_of(seed, played.moment, label_of(played, relabel=relabel)):
+            yield example
+        if relabel and random.random() < drills:
+            moment = drill(played.moment, random)
+            if example := example_of(seed, moment, teacher.label(moment), drill=True):
+                yield example

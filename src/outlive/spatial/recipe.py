@@ -1,0 +1,34 @@
+"""All that decides a training."""
+
+from pydantic import Field
+
+from outlive.core.settings import Settings
+from outlive.spatial.folder import Shape
+
+
+class Tuning(Settings):
+    """`drills` is how many made-up scenes are added for each decision that the teacher labels.
+
+    The last three weigh the terms of the loss.
+    """
+
+    batch: int = Field(default=64, ge=1, le=4096)
+    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    drills: float = Field(default=0.25, ge=0, le=1)
+    cross_entropy: float = Field(default=1, ge=0)
+    alignment: float = Field(default=0.2, ge=0)
+    coherence: float = Field(default=0.15, ge=0)
+
+
+class Recipe(Settings):
+    """The first round learns from `journals` or, with none, from `games` of the teacher's. In each later one, the
+    model plays `games`, which the teacher labels. The rounds share the `steps` equally."""
+
+    journals: tuple[str, ...] = ()
+    relabel: bool = False
+    rounds: int
+    games: int
+    steps: int
+    seed: int = 1
+    shape: Shape = Shape()
+    tuning: Tuning = Tuning()

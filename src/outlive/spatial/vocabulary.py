@@ -1,0 +1,80 @@
+"""Every token that a scene or a chain can hold. Stored models depend on these, and on what each means."""
+
+import string
+from bisect import bisect_right
+
+from outlive.worlds.nethack.grid import OFFSETS
+
+REACH = 10
+"""The window is 21 by 21, round the hero. A landmark beyond it is shown on one more ring of squares."""
+CENTRE = REACH + 1
+SIDE = 2 * CENTRE + 1
+
+SCALES = {
+    "HEALTH": (0, 15, 20, 25, 30, 34, 40, 50, 60, 70, 85, 95, 100),  # per cent
+    "HP": (0, 6, 7, 9, 12, 15, 19, 24, 29, 35, 42, 50, 58, 70, 85, 100),
+    "AC": (-10, 0, 3, 7),
+    "XL": (1, 2, 3, 4, 5, 6, 7, 8, 10, 14),
+    "DEPTH": (1, 2, 4, 7, 10, 14, 21),
+    "STAY": (0, 100, 400, 1001, 1301, 2400),  # turns since the hero first came to the level
+    "PRAYED": (0, 151, 401, 800, 1000, 1101),  # turns since
+    "DIFFICULTY": (0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17),
+    "TURNS": (1, 3, 10, 20, 40, 100, 200),
+}
+"""A number is shown as the highest of these that it has reached."""
+
+_WORDS = {
+    "ACTION": "explore travel descend ascend fight rest elbereth shoot forage gather equip flee verify_state move "
+    "attack search pickup eat quaff wield wear remove drop read zap cast throw apply open kick engrave dip pay pray "
+    "look need_info answer",
+    "TEXT": "cancel y n Agent Elbereth x",
+    "DIRECTION": " ".join([*OFFSETS, "up", "down", "self"]),
+    "ITEM": " ".join(string.ascii_letters + "$#-"),
+    "GOAL": "heal eat escape descend",
+    "TILE": "HOSTILE PASSIVE PEACEFUL PET ITEM HEALING_POTION BOULDER DOOR LOCKED_DOOR STAIRS_UP STAIRS_DOWN FOUNTAIN "
+    "HOLE PORTAL TRAP FEATURE GROUND",
+    "NOTE": "USEFUL GEAR EDIBLE SHOP BRANCH ELBERETH FAST SLOW HARD FEARLESS THIEF PETRIFIES PARALYSES EXPLODES "
+    "UNSEEN HALLUCINATED",
+    "CLASS": "m c u ; n l @",  # a monster's symbol, where it calls for other tactics
+    "EFFECT": "STONE SLIME STRANGLED POISONED ILL BLIND STUNNED CONFUSED HALLUCINATING LEVITATING SATIATED HUNGRY WEAK "
+    "FAINTING BURDENED POLYMORPHED LYCANTHROPY FORSAKEN NEAR_DEATH LAWFUL",
+    "PLACE": "MINES SOKOBAN ELSEWHERE TOWN SHOP UNEXPLORED",
+    "PROMPT": "choice name other",
+    "KIND": "FOOD TRIPE HEALING LIZARD MISSILE SCROLL WAND WEAPON LONG_SWORD EXCALIBUR WIELDED BETTER SPARE",
+    "AGO": "1 2 3",
+    "STATUS": "SUCCESS FAILED BLOCKED INTERRUPTED UNKNOWN",
+    "CODE": "OK FOUND EXPLORED PAUSED HOSTILE DAMAGED LEVEL_CHANGED NO_PATH PATH_BLOCKED NO_TARGET OTHER",
+    "DIGIT": " ".join(string.digits),
+}
+WORDS = {kind: tuple(words.split()) for kind, words in _WORDS.items()}
+WORDS["FAILED"] = WORDS["ACTION"]
+ACT, END, FORCE, HERE, ADVICE = "<ACT>", "<END>", "<FORCE>", "<HERE>", "<ADVICE>"
+
+
+def token(kind: str, value: object) -> str:
+    return f"<{kind}:{value}>"
+
+
+def parts(text: str) -> tuple[str, str]:
+    """The kind and the value."""
+    kind, _, value = text[1:-1].partition(":")
+    return kind, value
+
+
+def scaled(kind: str, number: float) -> str:
+    steps = SCALES[kind]
+    return token(kind, steps[max(0, bisect_right(steps, number) - 1)])
+
+
+def spatial(dx: int, dy: int) -> str:
+    """Of a square, by its offset from the hero."""
+    x, y = (CENTRE + max(-CENTRE, min(CENTRE, offset)) for offset in (dx, dy))
+    return token("SPATIAL", f"{x}-{y}")
+
+
+TOKENS = (
+    *(ACT, END, FORCE, HERE, ADVICE),
+    *(token(kind, value) for kinds in (WORDS, SCALES) for kind, values in kinds.items() for value in values),
+)
+"""All but the squares."""
+SQUARES = tuple(token("SPATIAL", f"{x}-{y}") for x in range(SIDE) for y in range(SIDE))
