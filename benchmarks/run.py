@@ -8,6 +8,7 @@ SCRIPTS = (
     "key_latency.py",
     "prompt_size.py",
     "expert_speed.py",
+    "spatial_speed.py",
     "flatness.py",
     "town_speed.py",
     "script_speed.py",

@@ -1,0 +1,127 @@
+"""Do spatial tokens help, and does each term of the loss? Give it the folder of an `outlive train --out DIR`.
+
+Each variant learns from that training's examples for the same CPU time, on one thread, with three seeds, and is scored
+on the held-out games. Results are kept in DIR/ablation.jsonl, so a stopped ablation goes on.
+"""
+
+import argparse
+import json
+import multiprocessing
+import statistics
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from outlive.spatial.batches import Row, draw, held_out_seeds, pack
+from outlive.spatial.decoding import SpatialModel
+from outlive.spatial.examples import Example, read_examples
+from outlive.spatial.folder import Shape
+from outlive.spatial.inference import NumpyNetwork
+from outlive.spatial.loss import terms_of
+from outlive.spatial.recipe import Tuning
+from outlive.spatial.tokenizer import NUMBERS, Ids, of_kind
+from outlive.spatial.trainer import Trainer
+from outlive.spatial.vocabulary import END
+
+SEEDS = (1, 2, 3)
+OPENING = 500  # decisions of each game: one that gets stuck repeats a scene hundreds of times
+VARIANTS = {
+    "As shipped": (Shape(), Tuning()),
+    "No alignment": (Shape(), Tuning(alignment=0)),
+    "Coordinates as text": (Shape(coordinates="text"), Tuning(alignment=0)),  # digits name no square to align
+    "The map's coordinates": (Shape(coordinates="map"), Tuning()),
+    "No coherence": (Shape(), Tuning(coherence=0)),
+    "No cross-entropy": (Shape(), Tuning(cross_entropy=0)),
+}
+COLUMNS = {"steps": "{:,.0f}", "chain": "{:.1%}", "position": "{:.1%}", "fit": "{:.1%}", "later": "{:.1%}"}
+
+
+@cache
+def data(folder: Path) -> tuple[list[Row], list[Example]]:
+    paths = sorted(folder.glob("training/examples-*.jsonl"))
+    rows = [Row.of(example) for path in paths for example in read_examples(path)]
+    held = held_out_seeds({row.seed for row in rows})
+    unseen = [each for path in paths for each in read_examples(path) if each.seed in held and not each.drill]
+    openings = [each for seed in sorted(held) for each in [one for one in unseen if one.seed == seed][:OPENING]]
+    return [row for row in rows if row.seed not in held], openings
+
+
+def trial(folder: Path, variant: str, seed: int, limit_s: float) -> dict[str, object]:
+    torch.set_num_threads(1)
+    (shape, tuning), (rows, unseen) = VARIANTS[variant], data(folder)
+    trainer = Trainer(shape, tuning, seed)
+    batches, start_s = draw(rows, trainer.network.tokenizer, tuning.batch, seed, 0), time.process_time()
+    while (done := (time.process_time() - start_s) / limit_s) < 1:
+        trainer.learn(next(batches), done)
+    model = SpatialModel(NumpyNetwork(shape, trainer.network.weights()), trainer.network.tokenizer)
+    scores = chain_scores(trainer, unseen) | position_scores(model, unseen)
+    return {"variant": variant, "seed": seed, "limit_s": limit_s, "steps": trainer.step, **scores}
+
+
+@torch.inference_mode()
+def chain_scores(trainer: Trainer, examples: Sequence[Example]) -> dict[str, float]:
+    """The share of chains that are right in every token, and of longer ones whose later steps are, given the first."""
+    rows = sorted(map(Row.of, examples), key=lambda row: row.slots[-1])
+    wrong = longer = wrong_later = 0
+    for at in range(0, len(rows), 128):
+        batch = pack(rows[at : at + 128], trainer.network.tokenizer)
+        is_wrong, owners = ~terms_of(trainer.network, batch).is_right.cpu().numpy(), batch.owners[batch.later]
+        wrong += len(set(batch.owners[is_wrong]))
+        longer, wrong_later = longer + len(set(owners)), wrong_later + len(set(owners[is_wrong[batch.later]]))
+    return {"chain": 1 - wrong / len(rows), "later": 1 - wrong_later / longer, "chains": len(rows), "longer": longer}
+
+
+def position_scores(model: SpatialModel, examples: Sequence[Example]) -> dict[str, float]:
+    """Given the label's first verb, the model names any square of the window."""
+    aimed = [each for each in examples if each.chain[1].startswith("<SPATIAL:")]
+    named = [(each, square_of(model, each)) for each in aimed]
+    return {
+        "position": statistics.fmean(square == each.chain[1] for each, square in named),
+        "fit": statistics.fmean(square in each.fits[0] for each, square in named),
+        "positions": len(named),
+    }
+
+
+def square_of(model: SpatialModel, example: Example) -> str:
+    def choices(so_far: Sequence[str]) -> Ids:
+        return of_kind("SPATIAL") if len(so_far) == 1 else np.array([NUMBERS[END if so_far else example.chain[0]]])
+
+    return model.write(example.scene, example.origin, choices)[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--jobs", type=int, default=2)
+    given = parser.parse_args()
+    path, limit_s = given.folder / "ablation.jsonl", 60 * given.minutes
+    if not any(given.folder.glob("training/examples-*.jsonl")):
+        parser.error(f"{given.folder} holds no examples. Make them with: outlive train --out {given.folder}")
+    results = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    results = [each for each in results if each["limit_s"] == limit_s]
+    done = {(each["variant"], each["seed"]) for each in results}
+    # Seed by seed, so that a drift in the machine's speed falls on every variant alike.
+    left = [(variant, seed) for seed in SEEDS for variant in VARIANTS if (variant, seed) not in done]
+    with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn")) as pool:
+        for finished in as_completed([pool.submit(trial, given.folder, *each, limit_s) for each in left]):
+            results.append(finished.result())
+            with path.open("a") as file:
+                print(json.dumps(results[-1]), file=file)
+    print("Variant", *COLUMNS, sep=" | ")
+    for variant in VARIANTS:
+        own = {name: [each[name] for each in results if each["variant"] == variant] for name in COLUMNS}
+        cells = (
+            f"{form} ({form} to {form})".format(statistics.fmean(own[name]), min(own[name]), max(own[name]))
+            for name, form in COLUMNS.items()
+        )
+        print(variant, *cells, sep=" | ")
+
+
+if __name__ == "__main__":
+    main()
