@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from outlive.core.action import Action
-from outlive.experiments.lessons import examples_in
-from outlive.spatial.batches import Row, draw, held_out_seeds, pack
+from outlive.experiments.lessons import TEACHER, examples_in, play_games
+from outlive.files.errors import FileError
+from outlive.spatial.batches import Row, draw, held_out_seeds, pack, read_rows
 from outlive.spatial.examples import example_of, lines_of, read_examples
 from outlive.spatial.tokenizer import FIRST_SQUARE, NAMES, Tokenizer
 from outlive.spatial.vocabulary import CENTRE, SIDE
-from support.command import replies_file, run_json
+from support.command import journal_lines, replies_file, run_json
 from support.spatial import among
 
 WINDOW = Tokenizer("window")
@@ -81,3 +82,37 @@ def test_what_failed_is_not_imitated_and_a_plan_is_one_chain(tmp_path):
     assert [example.drill for example in relabelled] == [False, True] * 3
     (kept := tmp_path / "kept").write_text(lines_of(relabelled))
     assert lines_of(read_examples(kept)) == kept.read_text()
+
+
+def test_force_is_learnt_and_a_script_only_up_to_its_first_failure(tmp_path):
+    script = '```js\nawait bot.search();\ntry { await bot.eat({item: "Z"}); } catch (e) {}\nawait bot.search();\n```'
+    agent = replies_file(tmp_path, script, '{"action": "pray", "force": true}')
+    (episode,) = run_json("nethack", "--agent", agent, "--scripts", "--max-decisions", 2, "--out", tmp_path)["episodes"]
+    assert [line["action"] for line in journal_lines(episode["journal"], "action")] == [
+        "search",
+        "eat",
+        "search",
+        "pray",
+    ]
+    chains = ["".join(each.chain) for each in examples_in(tmp_path / episode["journal"], relabel=False, drills=0)]
+    assert chains == ["<ACTION:search><END>", "<ACTION:pray><FORCE><END>"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("", "it is empty"), ("[1]\n", "line 1: damaged"), ('[1,[0,0],[["<OLD>"]],[],[]]\n', "mismatch: '<OLD>' is no")],
+)
+def test_spoilt_examples_are_refused(tmp_path, text, words):
+    (path := tmp_path / "examples").write_text(text)
+    with pytest.raises(FileError, match=words):
+        read_rows(path)
+
+
+def test_games_that_ended_before_a_stop_are_not_played_again(tmp_path):
+    run_json("nethack", "--agent", TEACHER, "--seeds", "7-8", "--max-decisions", 5, "--out", tmp_path)
+    torn = next(tmp_path.glob("*seed7.jsonl"))
+    torn.write_bytes(torn.read_bytes()[:9000])
+    rows = play_games("idle", [7, 8], tmp_path, 1, print, lambda: None)
+    assert [(row.seed, row.agent, bool(row.guards)) for row in rows] == [(8, TEACHER, True), (7, "idle", False)]
+    again = play_games("idle", [7, 8], tmp_path, 1, print, lambda: None)
+    assert [row.journal for row in again] == [row.journal for row in rows]

@@ -11,7 +11,6 @@ from outlive.worlds.nethack.state import Item, Underfoot
 from support.spatial import decide, guard_a_potion, let, shipped, thing, with_vitals
 from support.wizard import wizard
 
-# None of these is in the drills that the model was trained on.
 MONSTERS = {"coyote": "d", "large kobold": "k", "gnome zombie": "Z", "orc zombie": "Z", "iguana": ":", "manes": "i"}
 POTION = "a potion of healing"
 

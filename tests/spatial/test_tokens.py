@@ -75,6 +75,7 @@ def test_a_landmark_beyond_the_window_can_be_named_and_bare_floor_there_cannot(s
     ("plan", "tokens"),
     [
         ([Action("move", {"direction": "east"})], "<ACTION:move><SPATIAL:12-11>"),
+        ([Action("move", {"direction": "east"})] * 2, "<ACTION:move><SPATIAL:12-11><ACTION:move><DIRECTION:east>"),
         ([Action("move", {"direction": "down"})], "<ACTION:move><DIRECTION:down>"),
         ([Action("zap", {"direction": "west", "item": "f"})], "<ACTION:zap><ITEM:f><DIRECTION:west>"),
         ([Action("search", {"turns": 13})], "<ACTION:search><TURNS:10>"),

@@ -17,10 +17,9 @@ from outlive.spatial.folder import SHIPPED, WEIGHTS, Shape, read_card, read_weig
 from outlive.spatial.inference import NumpyNetwork
 from outlive.spatial.recipe import Tuning
 from outlive.spatial.scene import scene_of
-from outlive.spatial.tokenizer import FIRST_SQUARE, NUMBERS, flatten
+from outlive.spatial.tokenizer import FIRST_SQUARE, NUMBERS, flatten, of_kind
 from support.command import OUTLIVE, environment, json_of, outlive, refusal, replies_file, run_json
 from support.ollama import SMALLEST
-from support.spatial import decide
 
 pytestmark = pytest.mark.models
 
@@ -34,6 +33,10 @@ def losses(progress):
 def play(folder, *flags):
     agent = f"spatial:{folder}"
     return run_json("nethack", "--agent", agent, "--max-decisions", 15, "--out", folder / "runs", *flags)["episodes"][0]
+
+
+def an_attack(so_far):
+    return (np.array([NUMBERS["<ACTION:attack>"]]), of_kind("SPATIAL"), of_kind("END"))[len(so_far)]
 
 
 @pytest.fixture(scope="module")
@@ -112,9 +115,12 @@ def test_each_kind_of_coordinates_trains_and_both_networks_write_the_same(rows, 
         trainer.learn(next(batches), step / 200)
     assert trainer.score(rows).cross_entropy < before.cross_entropy / 3
     networks = trainer.network, NumpyNetwork(shape, trainer.network.weights())
-    theirs, ours = ([decide(SpatialModel(each, tokenizer), one.moment) for one in played[:60]] for each in networks)
+    theirs, ours = (
+        [SpatialModel(each, tokenizer).write(scene_of(one.moment), (30, 10), an_attack) for one in played[:60]]
+        for each in networks
+    )
     assert ours == theirs
-    assert any("x" in plan[0].params for plan in ours)
+    assert all(tokens[1].startswith("<SPATIAL:") for tokens in ours)
 
 
 def test_a_square_is_embedded_and_scored_as_base_plus_x_plus_y():
@@ -157,3 +163,5 @@ def test_bad_input_is_explained_and_overwrites_nothing(games, tmp_path):
     shutil.copytree(SHIPPED, tmp_path / "kept")
     assert "already holds a model" in refusal("train", games, "--out", tmp_path / "kept")
     assert "it is a file" in refusal("train", games, "--out", tmp_path / "replies.txt")
+    shutil.copytree(games, own := tmp_path / "project" / "training" / "games")
+    assert "holds other files" in refusal("train", own, "--out", tmp_path / "project")

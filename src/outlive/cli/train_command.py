@@ -19,7 +19,7 @@ def train(
         typer.Argument(metavar="[JOURNALS]...", help="Journals of NetHack, or folders of them."),
     ] = None,
     relabel: Annotated[
-        bool, typer.Option("--relabel", help="Learn what the expert would have done, not what was done.")
+        bool, typer.Option("--relabel", help="Learn the labels of the teacher, a form of the expert.")
     ] = False,
     base: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Adapt this Hugging Face causal model, or folder, with LoRA.")
@@ -27,7 +27,7 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Of the optimiser, over all rounds.")] = None,
     rounds: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="In each after the first, the model plays and the expert labels."),
+        typer.Option(min=1, metavar="N", help="In each after the first, the model plays and the teacher labels."),
     ] = None,
     games: Annotated[int | None, typer.Option(min=1, max=10_000, metavar="N", help="To play in a round.")] = None,
     seed: Annotated[

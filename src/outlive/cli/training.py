@@ -62,8 +62,8 @@ def recipe_of(
     known = [name for name in (*Shape.model_fields, *Tuning.model_fields) if name != "base"]
     if strange := next((key for key in settings if key not in known), None):
         raise InputError(f"--set {strange}: {unknown('setting', strange, known)}")
-    if base and (sized := next((key for key in settings if key in ("width", "layers", "heads")), None)):
-        raise InputError(f"--set {sized}: a --base model has its own size.")
+    if base is not None and not base.strip():
+        raise InputError("--base is empty. Give a Hugging Face model's name, or a folder.")
     if base and user_path(base).is_dir():
         base = str(user_path(base).absolute())
     given = {**(_ADAPTING_SETTINGS if base else {}), **settings, "base": base}
@@ -77,7 +77,24 @@ def recipe_of(
     recipe = validate(Recipe, {**fields, "journals": journals, "shape": shape, "tuning": tuning})
     if recipe.steps < recipe.rounds:
         raise InputError(f"--steps: each of the {recipe.rounds} rounds needs at least one.")
+    _refuse_the_idle(recipe, {*flags, *settings})
     return recipe
+
+
+def _refuse_the_idle(recipe: Recipe, given: set[str]) -> None:
+    plays, idle = not recipe.journals or recipe.rounds > 1, dict[str, str]()
+    if recipe.shape.base:
+        idle |= dict.fromkeys(("width", "layers", "heads"), "a --base model has its own size")
+    else:
+        idle["lora_rank"] = "there is no --base model"
+    if not plays:
+        idle["games"] = "journals in one round need none. Add --rounds"
+    if not plays and not recipe.relabel:
+        idle["drills"] = "they come with the teacher's labels. Add --relabel"
+    if recipe.shape.coordinates == "text":
+        idle["alignment"] = "digits name no square to align"
+    if name := next((name for name in idle if name in given), None):
+        raise InputError(f"{'--games' if name == 'games' else f'--set {name}'} would do nothing: {idle[name]}.")
 
 
 def train(recipe: Recipe | None, folder: Path, jobs: int | None, *, as_json: bool) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -12,7 +13,7 @@ from outlive.experiments.plan import Job, lay_out
 from outlive.experiments.run import Audience, Run, Staffing, prepare
 from outlive.journal.lines import EpisodeRow
 from outlive.journal.reader import UnstartedError, read_journal
-from outlive.journal.summary import journals_in
+from outlive.journal.summary import journals_in, summaries
 from outlive.models.budget import Budget
 from outlive.spatial import teacher
 from outlive.spatial.drills import drill
@@ -32,13 +33,13 @@ class _Counter(Audience):
 
 
 def nethack_journals(places: Sequence[Path], tell: Callable[[str], None]) -> list[Path]:
-    found, chosen = journals_in(places), []
-    for path in found:
+    found = {}
+    for path in journals_in(places):
         try:
-            chosen += [path] * (read_journal(path)[0].world.partition(":")[0] == "nethack")
+            found[path] = read_journal(path)[0].world.partition(":")[0]
         except UnstartedError as error:
             tell(f"Left out {error}")
-    if not chosen:
+    if not (chosen := [path for path, world in found.items() if world == "nethack"]):
         cause = "no journal of NetHack, the only world that the model reads" if found else "no journal"
         where = ", ".join(map(str, places))
         raise InputError(f"There is nothing to train on: {where} holds {cause}. To make some: outlive run nethack")
@@ -50,24 +51,28 @@ def nethack_journals(places: Sequence[Path], tell: Callable[[str], None]) -> lis
 def play_games(
     spec: str, seeds: Sequence[int], folder: Path, jobs: int, tell: Callable[[str], None], count: Callable[[], None]
 ) -> list[EpisodeRow]:
-    """Some have no guards, so that the model does not come to lean on them."""
+    """Those that ended in `folder` before a stop are kept. Some have no guards, lest the model lean on them."""
+    kept = summaries(journals_in([folder]), lambda _: None, strict=False) if folder.exists() else ()
+    rows = {row.seed: row for _, row in kept if row.seed in seeds and row.ending in SCORED}
+    for _ in rows:
+        count()
+    order = {"all": [seed for seed in seeds if seed % _UNGUARDED_ONE_IN]}
+    order["none"] = [seed for seed in seeds if seed not in order["all"]]
+    grid = Grid(["nethack"], [Entrant(spec)], overrides={"max_decisions": _MOST_DECISIONS})
     episodes = [
         episode
-        for guards, is_bare in (("all", False), ("none", True))
-        for episode in Grid(
-            worlds=["nethack"],
-            entrants=[Entrant(spec)],
-            seeds=[seed for seed in seeds if (seed % _UNGUARDED_ONE_IN == 0) == is_bare],
-            guards=[guards],
-            overrides={"max_decisions": _MOST_DECISIONS},
-        ).episodes()
+        for guards, own in order.items()
+        for episode in replace(grid, guards=[guards], seeds=[seed for seed in own if seed not in rows]).episodes()
     ]
     prepare({"nethack"}, staffing := Staffing(jobs), tell)
     with lay_out(folder, episodes, jobs, None) as laid:
         asyncio.run((run := Run(folder, laid, Budget(None), staffing)).play(_Counter(count)))
-    if broken := next((row for row in run.rows if row.ending not in SCORED), None):
-        raise InputError(f"A game for the training ended as {broken.ending}: {broken.cause}. See {broken.journal}")
-    return run.rows
+    rows |= {row.seed: row for row in run.rows if row.ending in SCORED}
+    for row in (row for row in run.rows if row.ending not in SCORED):
+        if 2 * len(rows) <= len(seeds) or run.is_disk_full:
+            raise InputError(f"A game for the training ended as {row.ending}: {row.cause}. See {row.journal}")
+        tell(f"Left out the game of seed {row.seed}, which ended as {row.ending}: {row.cause}")
+    return [rows[seed] for own in order.values() for seed in own if seed in rows]
 
 
 def examples_in(journal: Path, *, relabel: bool, drills: float) -> Iterator[Example]:

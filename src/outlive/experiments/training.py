@@ -19,8 +19,8 @@ from outlive.core.settings import SettingError, validate
 from outlive.experiments import lessons
 from outlive.files.errors import FileError
 from outlive.files.text import read_text
-from outlive.spatial.batches import Row, draw, held_out_seeds
-from outlive.spatial.examples import lines_of, read_examples
+from outlive.spatial.batches import Row, draw, held_out_seeds, read_rows
+from outlive.spatial.examples import lines_of
 from outlive.spatial.folder import CARD, WEIGHTS, Card, save, write_whole
 from outlive.spatial.recipe import Recipe
 from outlive.spatial.trainer import Trainer
@@ -57,6 +57,8 @@ def check_vacant(folder: Path) -> None:
         raise InputError(f"{folder} holds a training. Name another folder, or: outlive train --out {folder} --resume")
     if taken := next((name for name in (CARD, WEIGHTS) if (folder / name).exists()), None):
         raise InputError(f"{folder} already holds a model's {taken}. Name another folder.")
+    if any((folder / _WORK).glob("[!.]*")):
+        raise InputError(f"{folder / _WORK} holds other files, and a training needs it. Name another folder.")
 
 
 class Training:
@@ -64,7 +66,7 @@ class Training:
 
     def __init__(self, recipe: Recipe, folder: Path, jobs: int, onlooker: Onlooker) -> None:
         self._recipe, self._folder, self._jobs, self._onlooker = recipe, folder, jobs, onlooker
-        self._work, self._rows = folder / _WORK, list[Row]()
+        self._work, self._rows, self._held_seeds = folder / _WORK, list[Row](), set[int]()
         self._trainer = Trainer(recipe.shape, recipe.tuning, recipe.seed)
         self.record: dict[str, JsonValue] = {}
 
@@ -78,7 +80,8 @@ class Training:
                 title = f"Round {number} of {recipe.rounds}: " if recipe.rounds > 1 else ""
                 if not (path := self._work / f"examples-{number}.jsonl").exists():
                     self._gather(number, path, title)
-                self._rows += map(Row.of, read_examples(path))
+                self._rows += (rows := read_rows(path))
+                self._held_seeds |= held_out_seeds({row.seed for row in rows})
                 if trainer.step < (until := recipe.steps * number // recipe.rounds) or number == recipe.rounds:
                     self._learn(until, title)
 
@@ -110,15 +113,15 @@ class Training:
         if not any(lines):
             raise InputError(
                 "There is nothing to train on: the journals hold no decision that worked and that tokens can say. "
-                "--relabel has the expert label the states instead."
+                "--relabel has the teacher label the states instead."
             )
         self._keep_recipe()
         write_whole(path, "".join(lines).encode())
-        shutil.rmtree(games, ignore_errors=True)  # they are ten times the size of their examples
+        if not is_given:
+            shutil.rmtree(games, ignore_errors=True)  # they are several times the size of their examples
 
     def _play(self, number: int, games: Path, title: str) -> list[Path]:
         self._keep_recipe()
-        shutil.rmtree(games, ignore_errors=True)
         first = FIRST_SEED + (number - 1) * self._recipe.games
         who, spec = ("teacher", lessons.TEACHER) if number == 1 else ("model", f"spatial:{self._folder.absolute()}")
         with self._onlooker.task(f"{title}the {who} plays", self._recipe.games) as count:
@@ -129,7 +132,7 @@ class Training:
 
     def _learn(self, until: int, title: str) -> None:
         recipe, trainer = self._recipe, self._trainer
-        held_seeds = held_out_seeds(seeds := {row.seed for row in self._rows})
+        held_seeds, seeds = self._held_seeds, {row.seed for row in self._rows}
         rows = [row for row in self._rows if row.seed not in held_seeds]
         self.record = {
             "outlive_version": outlive.__version__,
@@ -160,7 +163,7 @@ class Training:
                 f"and cross-entropy is {score.cross_entropy:.3f}."
             )
         else:
-            self._onlooker.tell("The journals have one seed, so nothing is held out.")
+            self._onlooker.tell(f"{title}with one seed to a round, nothing is held out.")
         self._checkpoint()
 
     def _checkpoint(self) -> None:

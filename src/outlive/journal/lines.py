@@ -109,6 +109,7 @@ class ActionLine(DecisionLine):
     params: dict[str, JsonValue]
     source: str
     fallback: JsonValue = None
+    force: bool = False
 
 
 class OutcomeLine(DecisionLine):

@@ -4,12 +4,14 @@ import string
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from outlive.spatial.examples import Example
+from outlive.files.errors import FileError
+from outlive.spatial.examples import Example, read_examples
 from outlive.spatial.tokenizer import FIRST_SQUARE, NAMES, NUMBERS, Ids, Origin, Tokenizer, flatten, of_kind
 from outlive.spatial.vocabulary import SIDE, token
 from outlive.worlds.nethack.grid import OFFSETS
@@ -59,8 +61,22 @@ class Batch(NamedTuple):
     fits: Ids
 
 
+def read_rows(path: Path) -> list[Row]:
+    rows, advice = list[Row](), "Delete the file to gather its examples again."
+    try:
+        for example in read_examples(path):
+            rows.append(Row.of(example))
+    except KeyError as error:
+        raise FileError(path, f"vocabulary mismatch: {error} is no token. {advice}", len(rows) + 1) from None
+    except (TypeError, ValueError, IndexError):
+        raise FileError(path, f"damaged: the line is not an example. {advice}", len(rows) + 1) from None
+    if not rows:
+        raise FileError(path, f"it is empty. {advice}")
+    return rows
+
+
 def held_out_seeds(seeds: Collection[int]) -> set[int]:
-    """Multiples of 20, so that more games never move one across. Failing those, the highest, if it is not alone."""
+    """Of one round's: the multiples of 20 or, failing those, the highest, if it is not alone."""
     if 0 < len(chosen := {seed for seed in seeds if seed % _ONE_IN == 0}) <= len(seeds) / 2:
         return chosen
     return {max(seeds)} if len(seeds) > 1 else set()

@@ -22,16 +22,22 @@ def spell(actions: Sequence[Action], moment: Moment) -> tuple[str, ...] | None:
     """As much of a plan as tokens can say, or None if they cannot say its first action."""
     tokens = list[str]()
     for action in actions[:MAX_ACTIONS]:
-        if not (own := _spell(action, moment)):
+        # By a later step the hero may have moved, so its direction stays one.
+        if not (own := _spell(action if tokens else _by_square(action, moment), moment)):
             break
         tokens += own
     return (*tokens, END) if tokens else None
 
 
+def _by_square(action: Action, moment: Moment) -> Action:
+    if action.verb in _AT_A_NEIGHBOUR and (offset := OFFSETS.get(str(action.params.get("direction")))):
+        hero = moment.state.position
+        return replace(action, params={"x": hero.x + offset[0], "y": hero.y + offset[1]})
+    return action
+
+
 def _spell(action: Action, moment: Moment) -> list[str] | None:
-    params, hero = dict(action.params), moment.state.position
-    if action.verb in _AT_A_NEIGHBOUR and (offset := OFFSETS.get(str(params.get("direction")))):
-        params = {"x": hero.x + offset[0], "y": hero.y + offset[1]}
+    params = dict(action.params)
     tokens, x, y = [token("ACTION", action.verb)], params.pop("x", None), params.pop("y", None)
     if isinstance(x, int) and isinstance(y, int):
         tokens.append(moment.square(x, y))

@@ -39,7 +39,7 @@ class Example(NamedTuple):
 
 @dataclass
 class Played:
-    """A decision, and the actions of the agent's own that reached the game and did not fail."""
+    """A decision, and the agent's own actions, up to the first that failed or was refused."""
 
     moment: Moment
     actions: list[Action] = field(default_factory=list)
@@ -72,11 +72,11 @@ def decisions_in(journal: Path) -> list[Played]:
     fields: dict[str, Json] = {}
     running: ActionLine | None = None
     advice: tuple[Action, ...] = ()
-    time = 0.0
+    time, has_failed = 0.0, False
     for line in read_journal(journal)[1]:
         if isinstance(line, ObservationLine) and not isinstance(line, FinalLine):
             fields |= line.state
-            turn = int(time := line.time)
+            turn, has_failed = int(time := line.time), False
             state = _state(fields, journal, line.decision)
             decisions.append(Played(Moment(state, turn, line.query, deeds_of([*steps], turn), advice)))
         elif isinstance(line, ActionLine):
@@ -88,7 +88,7 @@ def decisions_in(journal: Path) -> list[Played]:
             steps.append(Step(0, line.decision, time, "", text, source, line.status, line.code, "", progressed=False))
             if source in _OWN:
                 advice = tuple(map(_action, line.alternatives))
-                if running and line.status != Status.FAILED:
+                if not (has_failed := has_failed or not running or line.status == Status.FAILED):
                     decisions[-1].actions.append(action)
             running, time = None, time + line.duration
     return decisions
@@ -121,8 +121,4 @@ def lines_of(examples: Iterable[Example]) -> str:
 
 def read_examples(path: Path) -> Iterator[Example]:
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                yield Example(*json.loads(line))
-            except (ValueError, TypeError):
-                raise FileError(path, "damaged: the line is not an example.", number) from None
+        yield from (Example(*json.loads(line)) for line in file)

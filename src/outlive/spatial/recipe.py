@@ -1,6 +1,6 @@
 """All that decides a training."""
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from outlive.core.settings import Settings
 from outlive.spatial.folder import Shape
@@ -18,6 +18,12 @@ class Tuning(Settings):
     cross_entropy: float = Field(default=1, ge=0)
     alignment: float = Field(default=0.2, ge=0)
     coherence: float = Field(default=0.15, ge=0)
+
+    @model_validator(mode="after")
+    def _has_a_loss(self) -> "Tuning":
+        if not (self.cross_entropy or self.alignment or self.coherence):
+            raise ValueError("cross_entropy, alignment and coherence are all 0, so nothing would be learnt.")
+        return self
 
 
 class Recipe(Settings):

@@ -50,7 +50,7 @@ class Trainer:
         )
         if not math.isfinite(value := float(loss.item())):
             raise InputError(
-                f"The loss became {value} at step {self.step + 1}. Start again with a lower learning_rate."
+                f"The loss became {value} at step {self.step + 1}. Train in a new folder, at a lower learning_rate."
             )
         for group in self._optimiser.param_groups:
             group["lr"] = tuning.learning_rate * min(1, done / _WARM_UP, max(0.02, (1 - done) / _COOL_DOWN))
