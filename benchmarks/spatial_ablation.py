@@ -9,6 +9,7 @@ import json
 import multiprocessing
 import statistics
 import time
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import cache
@@ -29,7 +30,7 @@ from outlive.spatial.trainer import Trainer
 from outlive.spatial.vocabulary import END
 
 SEEDS = (1, 2, 3)
-OPENING = 500  # decisions of each game: one that gets stuck repeats a scene hundreds of times
+MOST_ALIKE = 15  # labels from one game, since one that gets stuck repeats a scene hundreds of times
 VARIANTS = {
     "As shipped": (Shape(), Tuning()),
     "No alignment": (Shape(), Tuning(alignment=0)),
@@ -46,9 +47,11 @@ def data(folder: Path) -> tuple[list[Row], list[Example]]:
     paths = sorted(folder.glob("training/examples-*.jsonl"))
     rows = [Row.of(example) for path in paths for example in read_examples(path)]
     held = held_out_seeds({row.seed for row in rows})
-    unseen = [each for path in paths for each in read_examples(path) if each.seed in held and not each.drill]
-    openings = [each for seed in sorted(held) for each in [one for one in unseen if one.seed == seed][:OPENING]]
-    return [row for row in rows if row.seed not in held], openings
+    unseen, counts = [], Counter[object]()
+    for each in (each for path in paths for each in read_examples(path) if each.seed in held):
+        counts[key := (each.seed, each.drill, *each.chain)] += 1
+        unseen += [each] * (counts[key] <= MOST_ALIKE)
+    return [row for row in rows if row.seed not in held], unseen
 
 
 def trial(folder: Path, variant: str, seed: int, limit_s: float) -> dict[str, object]:
@@ -59,21 +62,26 @@ def trial(folder: Path, variant: str, seed: int, limit_s: float) -> dict[str, ob
     while (done := (time.process_time() - start_s) / limit_s) < 1:
         trainer.learn(next(batches), done)
     model = SpatialModel(NumpyNetwork(shape, trainer.network.weights()), trainer.network.tokenizer)
-    scores = chain_scores(trainer, unseen) | position_scores(model, unseen)
+    real, longer = [each for each in unseen if not each.drill], [each for each in unseen if is_longer(each)]
+    scores = {"chain": exact(trainer, real), "later": exact(trainer, longer, only_later=True)}
+    scores |= {"chains": len(real), "longer": len(longer), **position_scores(model, real)}
     return {"variant": variant, "seed": seed, "limit_s": limit_s, "steps": trainer.step, **scores}
 
 
+def is_longer(example: Example) -> bool:
+    return sum(name.startswith("<ACTION:") for name in example.chain) > 1
+
+
 @torch.inference_mode()
-def chain_scores(trainer: Trainer, examples: Sequence[Example]) -> dict[str, float]:
-    """The share of chains that are right in every token, and of longer ones whose later steps are, given the first."""
-    rows = sorted(map(Row.of, examples), key=lambda row: row.slots[-1])
-    wrong = longer = wrong_later = 0
+def exact(trainer: Trainer, examples: Sequence[Example], *, only_later: bool = False) -> float:
+    """The share of chains that are right in every token or, given their first step, in the later ones."""
+    rows, wrong = sorted(map(Row.of, examples), key=lambda row: row.slots[-1]), 0
     for at in range(0, len(rows), 128):
         batch = pack(rows[at : at + 128], trainer.network.tokenizer)
-        is_wrong, owners = ~terms_of(trainer.network, batch).is_right.cpu().numpy(), batch.owners[batch.later]
-        wrong += len(set(batch.owners[is_wrong]))
-        longer, wrong_later = longer + len(set(owners)), wrong_later + len(set(owners[is_wrong[batch.later]]))
-    return {"chain": 1 - wrong / len(rows), "later": 1 - wrong_later / longer, "chains": len(rows), "longer": longer}
+        counted = batch.later if only_later else slice(None)
+        is_wrong = ~terms_of(trainer.network, batch).is_right.cpu().numpy()
+        wrong += len(set(batch.owners[counted][is_wrong[counted]]))
+    return 1 - wrong / len(rows)
 
 
 def position_scores(model: SpatialModel, examples: Sequence[Example]) -> dict[str, float]:
