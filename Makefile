@@ -12,7 +12,7 @@ setup: .venv/.dev
 
 demo: .venv/.core
 	$(BIN)/outlive run nethack --agent spatial --watch --max-decisions 150 --out $(DEMO)
-	$(BIN)/outlive run town:burned-granary --guards none --guards all --seeds 1-5 --out $(DEMO)
+	$(BIN)/outlive run town:burned-granary --guards none --guards all --seeds 1-6 --out $(DEMO)
 
 test: .venv/.dev
 	scripts/get-chromium
