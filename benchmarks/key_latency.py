@@ -15,7 +15,7 @@ from episodes import play
 from figures import Figure, report
 
 from outlive.core.frame import Frame, Row, Style
-from outlive.terminal.bridge import Program, Terminal
+from outlive.terminal.bridge import Bridge, Program
 from outlive.terminal.process import PtyProcess
 from outlive.worlds.nethack import game
 from outlive.worlds.nethack.expert.player import Expert
@@ -79,7 +79,7 @@ def expert_keys() -> str:
 
 def press(keys: str, terminal: Callable[[Program], object]) -> tuple[float, list[Frame]]:
     """The mean milliseconds from a key to its snapshot, and the snapshots."""
-    with patch.object(game, "Terminal", lambda program, cast: terminal(program)):
+    with patch.object(game, "Bridge", lambda program, cast: terminal(program)):
         nethack = game.Game(install(print), "valkyrie", SEED)
     with closing(nethack):
         nethack.terminal.screen.snapshot()
@@ -95,9 +95,9 @@ def measure() -> Iterator[Figure]:
     quiet_ms, expected = press(keys, QuietTerminal)
     yield Figure("keys", len(keys), "{:,}")
     yield Figure("quiet period with pyte", quiet_ms, "{:.1f} ms")
-    ways: dict[str, Callable[[Program], Terminal]] = {
-        "marker": Terminal,
-        "/proc": lambda program: Terminal(replace(program, marker=None)),
+    ways: dict[str, Callable[[Program], Bridge]] = {
+        "marker": Bridge,
+        "/proc": lambda program: Bridge(replace(program, marker=None)),
     }
     for name, terminal in ways.items():
         ms, frames = press(keys, terminal)

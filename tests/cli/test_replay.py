@@ -9,7 +9,7 @@ from rich.console import Console
 from outlive.cli.scene import scene
 from outlive.journal.reader import read_journal
 from outlive.journal.transcript import Transcript
-from outlive.terminal.bridge import Program, Terminal
+from outlive.terminal.bridge import Bridge, Program
 from support.command import OUTLIVE, environment, journal_lines, outlive, refusal, replies_file, run_json
 
 
@@ -43,9 +43,7 @@ def test_one_decision_is_shown_whole_and_harmless_to_the_terminal(episode):
 
 
 def test_on_a_terminal_the_keys_step_through_it(episode):
-    terminal = Terminal(
-        Program([OUTLIVE, "replay", episode["journal"]], environment(TERM="xterm"), columns=140, rows=30)
-    )
+    terminal = Bridge(Program([OUTLIVE, "replay", episode["journal"]], environment(TERM="xterm"), columns=140, rows=30))
     try:
         assert "Before decision 1." in terminal.screen.snapshot().text
         terminal.send("nn")

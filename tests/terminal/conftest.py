@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from outlive.terminal.bridge import Program, Terminal
+from outlive.terminal.bridge import Bridge, Program
 
 MARKER = b"\x1b_key\x1b\\"
 PRELUDE = """
@@ -33,7 +33,7 @@ def start():
     terminals = []
 
     def start(program, cast=None):
-        terminals.append(Terminal(program, cast))
+        terminals.append(Bridge(program, cast))
         return terminals[-1]
 
     yield start

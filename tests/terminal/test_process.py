@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from outlive.terminal.bridge import Program, Terminal, TerminalTimeoutError
+from outlive.terminal.bridge import Bridge, Program, TerminalTimeoutError
 
 FAMILY = """
     reader, writer = os.pipe()
@@ -77,7 +77,7 @@ def test_a_program_killed_between_keys_has_ended(start, python, marked, reaped):
 
 def test_close_leaves_no_process_and_no_open_file(python):
     before = open_files()
-    terminal = Terminal(python(f"{DEAF}; key(); time.sleep(120)"))
+    terminal = Bridge(python(f"{DEAF}; key(); time.sleep(120)"))
     terminal.close()
     terminal.close()
     assert not Path(f"/proc/{terminal.pid}").exists()
@@ -85,7 +85,7 @@ def test_close_leaves_no_process_and_no_open_file(python):
 
 
 def test_a_terminal_that_is_dropped_ends_its_program(python):
-    terminal = Terminal(python(f"{DEAF}; key(); time.sleep(120)"))
+    terminal = Bridge(python(f"{DEAF}; key(); time.sleep(120)"))
     process = Path(f"/proc/{terminal.pid}")
     assert process.exists()
     del terminal
@@ -110,8 +110,8 @@ def test_close_spares_another_terminal(start, python):
 
 def test_killing_the_owner_outright_ends_the_program_and_its_children(python, watch):
     code = f"""
-from outlive.terminal.bridge import Program, Terminal
-terminal = Terminal({python(FAMILY.format(child="pass"))!r})
+from outlive.terminal.bridge import Program, Bridge
+terminal = Bridge({python(FAMILY.format(child="pass"))!r})
 print(terminal.pid, terminal.screen.line(0), flush=True)
 input()
 """
@@ -129,7 +129,7 @@ def test_a_start_that_fails_leaves_nothing(python):
     children = Path(f"/proc/self/task/{os.getpid()}/children")
     before = open_files(), children.read_text()
     with pytest.raises(FileNotFoundError):
-        Terminal(Program(["/no/such/program"], {}))
+        Bridge(Program(["/no/such/program"], {}))
     with pytest.raises(TerminalTimeoutError):
-        Terminal(python("signal.pause()", marked=False, timeout_s=0.05))
+        Bridge(python("signal.pause()", marked=False, timeout_s=0.05))
     assert (open_files(), children.read_text()) == before

@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
-from outlive.terminal import readiness
+from outlive.terminal import syscalls
 from outlive.terminal.bridge import TerminalTimeoutError
-from outlive.terminal.readiness import Marker, QuietPeriod
+from outlive.terminal.readiness import Marker
 
 exact = pytest.mark.parametrize("marked", [True, False], ids=["marker", "proc"])
 
@@ -88,38 +88,61 @@ def test_a_marker_is_found_wherever_reads_split_it(marker):
     output = b"one" + marker[:-1] + b"." + marker + b"two" + marker
     for first, second in itertools.combinations(range(len(output)), 2):
         watcher = Marker(marker)
-        watcher.expect(1)
+        watcher.expect(b"a")
         shown = watcher.filter(output[:first]) + watcher.filter(output[first:second])
         assert not watcher.ready()
         assert shown + watcher.filter(output[second:]) == b"one" + marker[:-1] + b".two"
         assert watcher.ready()
 
 
-def test_the_quiet_period_starts_again_with_each_key_and_each_output(monkeypatch):
-    now = 0
-    monkeypatch.setattr(readiness.time, "monotonic", lambda: now)
-    quiet = QuietPeriod(quiet_s=10)
-    now = 10
-    assert quiet.ready()
-    quiet.expect(1)
-    now = 19
-    assert not quiet.ready()
-    assert quiet.filter(b"x") == b"x"
-    now = 28
-    assert not quiet.ready()
-    now = 29
-    assert quiet.ready()
-
-
 def test_without_an_exact_way_silence_is_taken_for_readiness(start, python, monkeypatch):
-    monkeypatch.setattr(readiness, "_READ_SYSCALL", None)  # an unknown processor
-    terminal = start(python("show('busy'); signal.pause()", marked=False))
-    for _ in range(600):  # the guess may come before the program has even started
-        terminal.send("a")
-        if "busy" in terminal.screen.snapshot().text:
-            break
-    assert "busy" in terminal.screen.snapshot().text
+    monkeypatch.setattr(syscalls, "CALLS", {})  # an unknown processor
+    terminal = start(python("show('asleep'); signal.pause()", marked=False))
+    assert top(terminal) == "asleep"
     assert not terminal.ended
+
+
+WAITS = {
+    "read": "os.read(0, 1)",
+    "another descriptor": "os.read(os.open('/dev/tty', os.O_RDONLY), 1)",
+    "select": "select.select([os.pipe()[0], 0], [], []); os.read(0, 1)",
+    "select with a time-out": "select.select([0], [], [], 60); os.read(0, 1)",
+    "poll": "p = select.poll(); p.register(0, select.POLLIN); p.poll(); os.read(0, 1)",
+    "epoll": "p = select.epoll(); p.register(0, select.EPOLLIN); p.poll(); os.read(0, 1)",
+    "a thread": "t = threading.Thread(target=os.read, args=(0, 1)); t.start(); t.join()",
+    "a child": "os.wait() if os.fork() else (os.read(0, 1), os._exit(0))",
+    "short polls": "next(filter(None, iter(lambda: select.select([0], [], [], 0.01)[0], 0))); os.read(0, 1)",
+}
+
+
+@pytest.mark.parametrize("wait", WAITS.values(), ids=WAITS)
+def test_any_way_of_waiting_for_a_key_is_seen_and_no_other_sleep_is(start, python, wait):
+    naps = "time.sleep(0.03); select.select([os.pipe()[0]], [], [], 0.06); select.poll().poll(60)"
+    source = f"import select, threading\nfor n in range(9): {naps}; show(n); {wait}"
+    terminal = start(python(source, marked=False))
+    for expected in ("0", "01", "012"):
+        assert top(terminal) == expected
+        terminal.send("a")
+
+
+def test_a_key_that_one_thread_hands_to_another_is_waited_for(start, python):
+    source = """
+        import queue, threading
+        keys = queue.Queue()
+        threading.Thread(target=lambda: [keys.put(key()) for _ in range(999)]).start()
+        for n in range(1, 999): keys.get(); sum(range(20_000)); show(f'\\r{n}')
+    """
+    terminal = start(python(source, marked=False))
+    for count in range(1, 101):
+        terminal.send("a")
+        assert top(terminal) == str(count)
+
+
+def test_escape_is_waited_for_until_the_program_has_decided_that_it_stands_alone(start, python):
+    source = "import select; key(); select.select([0], [], [], 0.3); show('alone'); key()"
+    terminal = start(python(source, marked=False))
+    terminal.send("\x1b")
+    assert top(terminal) == "alone"
 
 
 @exact

@@ -23,7 +23,7 @@ PLAIN = Style()
 
 
 class Row(NamedTuple):
-    """One line of cells: `styles[x]` belongs to `text[x]`."""
+    """One line of cells: `styles[x]` belongs to `text[x]`, and x is the column unless a combining mark comes first."""
 
     text: str
     styles: tuple[Style, ...]

@@ -1,24 +1,32 @@
-"""Three ways to tell that a program has dealt with its keys and waits for the next.
+"""Two ways to tell that a program has dealt with its keys and waits for the next.
 
 Waiting for the screen to change is not one of them: many keys print nothing.
 """
 
-import contextlib
-import platform
+import re
 import time
-from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-_READ_SYSCALL = {"x86_64": "0", "aarch64": "63", "riscv64": "63"}.get(platform.machine())
+from outlive.terminal.keeper import proc, threads
+from outlive.terminal.process import PtyProcess
+from outlive.terminal.syscalls import HiddenError, terminal_wait_s
+
+QUIET_S = 0.05
+_STATUS = re.compile(rb"\nState:\s+(\w).*?\nNSpgid:\s+(\d+).*?\nvoluntary_ctxt_switches:\s+(\d+)", re.DOTALL)
+# A wait this short is a redraw put off for a moment, unless it is all that the program ever does.
+_BRIEF_S, _BRIEF_WAITS = 0.03, 3
+# After Esc, a program waits up to a second to see whether that began a longer key.
+_AFTER_ESCAPE_S = 1.1
+_EAGER_LOOKS = 30
 
 
 class Readiness(Protocol):
-    poll_s: float
-    """How long to wait for output before asking again."""
-    one_key_at_a_time: bool
+    @property
+    def poll_s(self) -> float:
+        """How long to wait for output before asking again."""
 
-    def expect(self, keys: int) -> None:
-        """This many keys are about to be sent."""
+    def expect(self, keys: bytes) -> None:
+        """These keys have just been sent."""
 
     def filter(self, output: bytes) -> bytes:
         """See the program's output, and give back what is meant for the screen."""
@@ -31,15 +39,14 @@ class Marker:
     """Exact and fastest: the program prints `marker` each time it asks for a key."""
 
     poll_s = 0.1
-    one_key_at_a_time = False
 
     def __init__(self, marker: bytes) -> None:
         self._marker = marker
         self._awaited = 1
         self._held = b""
 
-    def expect(self, keys: int) -> None:
-        self._awaited += keys
+    def expect(self, keys: bytes) -> None:
+        self._awaited += len(keys)
 
     def filter(self, output: bytes) -> bytes:
         *parts, tail = (self._held + output).split(self._marker)
@@ -55,66 +62,76 @@ class Marker:
         return self._awaited <= 0
 
 
-class BlockedRead:
-    """Exact, for a program that takes each key with its own `read`: Linux shows it asleep in a new one.
+class _Sleeper(NamedTuple):
+    pid: int
+    tid: str
+    naps: bytes
 
-    One that waits in `select` or for a whole line, or leaves its keys to a child, needs a marker.
+
+class Idle:
+    """For any program: its keys are read, its foreground threads all sleep, and one sleeps on the terminal.
+
+    Where Linux hides what they wait for, as with sudo, silence stands in for the last of these.
     """
 
-    poll_s = 0.0
-    one_key_at_a_time = True
+    def __init__(self, process: PtyProcess) -> None:
+        self._process = process
+        self.expect(b"")
 
-    def __init__(self, pid: int) -> None:
-        self._proc = Path(f"/proc/{pid}")
-        self._reads_before = -1
+    @property
+    def poll_s(self) -> float:
+        return 0 if self._looks < _EAGER_LOOKS else min(0.02, (time.monotonic() - self._heard) / 10 + 0.001)
 
-    def usable(self) -> bool:
-        try:
-            self._reads()
-            (self._proc / "syscall").read_text()
-        except (OSError, IndexError):
-            return False
-        return _READ_SYSCALL is not None
-
-    def expect(self, keys: int) -> None:
-        with contextlib.suppress(OSError):  # it has ended, as the next read of its output will show
-            self._reads_before = self._reads()
+    def expect(self, keys: bytes) -> None:
+        self._heard, self._looks = time.monotonic(), 0
+        self._after_escape = keys.endswith(b"\x1b")
+        self._excused: list[_Sleeper] = []
 
     def filter(self, output: bytes) -> bytes:
+        self._heard = time.monotonic()
         return output
 
     def ready(self) -> bool:
-        try:
-            # In this order: the old read has returned, and then a read of standard input blocks.
-            if self._reads() > self._reads_before and self._reads_input():
-                return True
-        except OSError:  # it has ended, as the next read of its output will show
-            pass
-        time.sleep(0.00005)  # yields the core, which the program may need
+        # In this order: the keys have been taken, and after that the program waits.
+        sleepers = [] if self._process.has_unread_input else self._sleepers()
+        # One thread may wake another behind our back. If none has run between two looks, all slept at once.
+        if sleepers and self._waits(sleepers) and (len(sleepers) == 1 or sleepers == self._sleepers()):
+            return True
+        self._looks += 1
+        if self._looks < _EAGER_LOOKS:
+            time.sleep(0.00005)  # yields the core, which the program may need
         return False
 
-    def _reads(self) -> int:
-        return int((self._proc / "io").read_bytes().split(b"syscr:")[1].split(None, 1)[0])
+    def _sleepers(self) -> list[_Sleeper]:
+        """The foreground's threads, or none if any of them is at work."""
+        group, sleepers = self._process.foreground, []
+        for pid, tid in threads(self._process.root):
+            try:
+                status = _STATUS.search(proc(f"{pid}/task/{tid}/status"))
+            except OSError:  # it has just ended
+                continue
+            if status and int(status[2]) == group and status[1] not in b"ZX":
+                if status[1] in b"RD":
+                    return []
+                sleepers.append(_Sleeper(pid, tid, status[3]))
+        return sleepers
 
-    def _reads_input(self) -> bool:
-        return (self._proc / "syscall").read_text().split()[:2] == [_READ_SYSCALL, "0x0"]
+    def _waits(self, sleepers: list[_Sleeper]) -> bool:
+        is_hidden = False
+        for sleeper in sleepers:
+            try:
+                wait_s = terminal_wait_s(sleeper.pid, sleeper.tid, self._process.device)
+            except HiddenError:
+                is_hidden = True
+            else:
+                if wait_s is not None:
+                    return not self._will_go_on(sleeper, wait_s)
+        return is_hidden and time.monotonic() - self._heard >= QUIET_S
 
-
-class QuietPeriod:
-    """The last resort, and a guess: nothing has been printed for a while."""
-
-    one_key_at_a_time = False
-
-    def __init__(self, quiet_s: float = 0.05) -> None:
-        self.poll_s = quiet_s
-        self._since = time.monotonic()
-
-    def expect(self, keys: int) -> None:
-        self._since = time.monotonic()
-
-    def filter(self, output: bytes) -> bytes:
-        self._since = time.monotonic()
-        return output
-
-    def ready(self) -> bool:
-        return time.monotonic() - self._since >= self.poll_s
+    def _will_go_on(self, sleeper: _Sleeper, wait_s: float) -> bool:
+        longest_s = _AFTER_ESCAPE_S if self._after_escape and self._excused in ([], [sleeper]) else _BRIEF_S
+        if wait_s > longest_s:
+            return False
+        if sleeper not in self._excused and len(self._excused) < _BRIEF_WAITS:
+            self._excused.append(sleeper)
+        return sleeper in self._excused

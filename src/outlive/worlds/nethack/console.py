@@ -7,7 +7,7 @@ from outlive.worlds.nethack.state import Prompt
 from outlive.worlds.nethack.status_line import StatusLine, parse_status
 
 if TYPE_CHECKING:  # the verbs import this module, and must be listed on platforms with no pseudo-terminals
-    from outlive.terminal.bridge import Terminal
+    from outlive.terminal.bridge import Bridge
 
 ESCAPE, ENTER = "\x1b", "\r"
 _MAX_PAGES = 2000
@@ -19,7 +19,7 @@ class GameError(Exception):
 
 
 class Console:
-    def __init__(self, terminal: "Terminal") -> None:
+    def __init__(self, terminal: "Bridge") -> None:
         self.terminal = terminal
         self.prompt: Prompt | None = None
         self.hp_lost = 0

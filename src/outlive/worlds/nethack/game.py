@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from outlive.terminal.bridge import Program, Terminal
+from outlive.terminal.bridge import Bridge, Program
 from outlive.worlds.nethack.install import Install
 from outlive.worlds.nethack.shim import MARKER
 
@@ -35,7 +35,7 @@ class Game:
         self._folder = Path(self._scratch.name)
         try:
             _furnish(self._folder, install, role)
-            self.terminal = Terminal(program(self._folder, install, seed), cast)
+            self.terminal = Bridge(program(self._folder, install, seed), cast)
         except BaseException:
             self._scratch.cleanup()
             raise
