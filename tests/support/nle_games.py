@@ -63,7 +63,7 @@ class Exchange:
 
 
 class Replay:
-    """Stands where a `Terminal` would, and prints into our emulator what NLE printed for each key."""
+    """Stands where a `Bridge` would, and prints into our emulator what NLE printed for each key."""
 
     def __init__(self, exchanges: list[Exchange]) -> None:
         self.screen = Screen(80, 24)

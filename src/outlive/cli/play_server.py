@@ -42,7 +42,7 @@ class Table:
         self._stage = stage = stage.played_by("play", first_seat_only=True)
         self._troupe = Troupe(model_settings(overrides))
         others = self._troupe.line_up(stage, stage.scenario.cast[1:]).players
-        stage.kind.prepare(tell)
+        stage.prepare(tell)
         self._transcript = Transcript()
         settings = stage.settings("play", request.seed)
         journal = create_journal(Path(request.out) if request.out else new_folder(stage.world), settings, self._hear)

@@ -1,5 +1,6 @@
 """What a run shows while it plays. It listens to the journal, and writes to standard error."""
 
+import contextlib
 from collections import deque
 
 from rich.console import Console, RenderableType
@@ -36,18 +37,17 @@ class Progress(Audience):
         self._run, self._watch = run, watch
         cells = [cell.settings for cell in dict.fromkeys(job.cell for job in run.jobs)]
         self._guards = {each.guards for each in cells}
-        self._time_units = {each.world: Stage.restore(each).rulebook.time_unit for each in cells}
+        stages = [Stage.restore(each) for each in cells]
+        self._time_units = {stage.world: stage.rulebook.time_unit for stage in stages}
+        is_live = not any(stage.scenario.asks_the_person for stage in stages)
         self._title = self._state = self._time_unit = ""
         self._warned = set[object]()
         self._transcript = Transcript()
         self._decisions: deque[Decision] = deque(maxlen=40)
-        self.live = Live(
-            console=self._console,
-            get_renderable=self._render,
-            transient=True,
-            refresh_per_second=10 if watch else 4,
-        )
-        self.pause_s = _WATCH_PAUSE_S if watch and self._console.is_terminal else 0
+        rate = 10 if watch else 4
+        live = Live(console=self._console, get_renderable=self._render, transient=True, refresh_per_second=rate)
+        self.live: contextlib.AbstractContextManager[object] = live if is_live else contextlib.nullcontext()
+        self.pause_s = _WATCH_PAUSE_S if watch and is_live and self._console.is_terminal else 0
 
     def tell(self, text: str) -> None:
         self._console.print(Text(plain(text)), soft_wrap=True)

@@ -40,6 +40,11 @@ class Scenario(Settings):
         """For each of the world's actors, in their order."""
         return (Casting(agent=self.agent),)
 
+    @property
+    def asks_the_person(self) -> bool:
+        """Whether the world may put questions on the user's terminal, which nothing must then draw over."""
+        return False
+
     def agent_settings(self) -> Iterator[tuple[Location, str]]:
         """Each setting that names an agent."""
         yield ("agent",), self.agent

@@ -180,7 +180,10 @@ ScenarioT = TypeVar("ScenarioT", bound=Scenario)
 
 
 class WorldKind(Protocol[ScenarioT]):
-    """What an entry point in the group `outlive.worlds` makes: a source of worlds."""
+    """What an entry point in the group `outlive.worlds` makes: a source of worlds.
+
+    It may also have `require(scenario)`, which raises `InputError` if this machine lacks what that scenario needs.
+    """
 
     @property
     def summary(self) -> str: ...

@@ -41,7 +41,7 @@ def estimate(grid: Grid, tell: Callable[[str], None]) -> tuple[Prompt, list[Esti
     crew, prompts, estimates = Crew(Budget(grid.budget_usd)), [], []
     for cell, episodes in Counter(cell for cell, _, _ in grid.episodes(dry_run=True)).items():
         lineup = crew.lineup(cell)
-        lineup.stage.kind.prepare(tell)
+        lineup.stage.prepare(tell)
         episode = lineup.stage.begin(lineup.stage.settings("", grid.seeds[0]), Journal(None))
         observations = episode.pending()
         row = episode.end(Verdict(Ending.STOPPED))

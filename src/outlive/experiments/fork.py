@@ -27,7 +27,7 @@ class Forker:
     def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
         self.path, self.past = path.absolute(), Past.read(path)
         self._stage = restage(path, self.past.start)
-        self._stage.kind.prepare(tell)
+        self._stage.prepare(tell)
         check_repeatable(path, self.past.start, self._stage, "forked")
         self.max_decisions = self._stage.scenario.max_decisions
         self.last = max((line.decision for line in self.past.steps if isinstance(line, ObservationLine)), default=0)

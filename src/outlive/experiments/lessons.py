@@ -64,7 +64,7 @@ def play_games(
         for guards, own in order.items()
         for episode in replace(grid, guards=[guards], seeds=[seed for seed in own if seed not in rows]).episodes()
     ]
-    prepare({"nethack"}, staffing := Staffing(jobs), tell)
+    prepare({cell for cell, _, _ in episodes}, staffing := Staffing(jobs), tell)
     with lay_out(folder, episodes, jobs, None) as laid:
         asyncio.run((run := Run(folder, laid, Budget(None), staffing)).play(_Counter(count)))
     rows |= {row.seed: row for row in run.rows if row.ending in SCORED}

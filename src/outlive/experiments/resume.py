@@ -146,7 +146,7 @@ def _check(
     jobs: Sequence[Job], found: dict[Path, Summary], budget: Budget, staffing: Staffing, tell: Callable[[str], None]
 ) -> None:
     """Before anything is played or paid for."""
-    prepare({job.cell.settings.world for job in jobs}, staffing, tell)
+    prepare(dict.fromkeys(job.cell for job in jobs), staffing, tell)
     crew, checked = Crew(budget), set[tuple[str, str | None]]()
     for job in jobs:
         try:

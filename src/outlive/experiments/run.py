@@ -2,21 +2,21 @@
 
 import contextlib
 import errno
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from outlive.core.errors import InputError
 from outlive.core.json import JsonObject
+from outlive.core.settings import SettingError
 from outlive.core.world import Ending
 from outlive.experiments.crew import Crew
 from outlive.experiments.grid import Grid
 from outlive.experiments.past import ResumedJournal
-from outlive.experiments.plan import Job, lay_out
-from outlive.experiments.registry import world_kind
+from outlive.experiments.plan import Cell, Job, lay_out
 from outlive.experiments.settings import MAX_JOBS
-from outlive.experiments.stage import new_folder
+from outlive.experiments.stage import Stage, new_folder
 from outlive.files.errors import FileError
 from outlive.journal.lines import EpisodeRow, StartLine, start_fields
 from outlive.journal.reader import read_journal
@@ -67,7 +67,7 @@ class Run:
     def of(cls, grid: Grid, tell: Callable[[str], None] = print) -> Iterator["Run"]:
         """All the input is checked before anything is written."""
         episodes, staffing = grid.episodes(), Staffing(grid.jobs, grid.cluster)
-        prepare({cell.settings.world for cell, _, _ in episodes}, staffing, tell)
+        prepare(dict.fromkeys(cell for cell, _, _ in episodes), staffing, tell)
         folder = grid.out or new_folder(grid.worlds[0])
         with lay_out(folder, episodes, grid.jobs, grid.budget_usd) as jobs:
             yield cls(folder, jobs, Budget(grid.budget_usd), staffing)
@@ -118,14 +118,15 @@ class Run:
                     self.note(job, performance.row, audience)
 
 
-def prepare(worlds: set[str], staffing: Staffing, tell: Callable[[str], None]) -> None:
+def prepare(cells: Iterable[Cell], staffing: Staffing, tell: Callable[[str], None]) -> None:
     if staffing.cluster:
         from outlive.experiments.cluster import check_cluster
 
         check_cluster(staffing.cluster)
         return
-    for name in sorted({world.partition(":")[0] for world in worlds}):
-        world_kind(name).prepare(tell)
+    for cell in cells:
+        with contextlib.suppress(SettingError):  # whoever plays it says which journal is at fault
+            Stage.restore(cell.settings).prepare(tell)
 
 
 def unwritable(job: Job, error: OSError | InputError) -> EpisodeRow:

@@ -1,7 +1,7 @@
 """A world, a scenario and guards: all that an episode needs but a seed and players."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -58,6 +58,12 @@ class Stage:
         kind = world_kind(settings.world.partition(":")[0])
         scenario = validate(kind.scenario_type(settings.scenario), settings.scenario)
         return cls(settings.world, kind, scenario, settings.guards, {}, snapshot, base, settings.prompt)
+
+    def prepare(self, tell: Callable[[str], None]) -> None:
+        """Raises `InputError` if this machine cannot play it."""
+        self.kind.prepare(tell)
+        if require := getattr(self.kind, "require", None):
+            require(self.scenario)
 
     def with_fixes(self, *, dry_run: bool = False) -> "Stage":
         """Read the knowledge base, once for a whole run."""

@@ -33,7 +33,7 @@ class Verification:
 def verify(path: Path, tell: Callable[[str], None]) -> Verification:
     past = Past.read(path)
     start, stage = past.start, restage(path, past.start)
-    stage.kind.prepare(tell)
+    stage.prepare(tell)
     produced: deque[Line | None] = deque()
     journal = Journal(None, lambda line: produced.extend(filter(_is_step, [parse_line(line)])))
     episode = stage.begin(EpisodeSettings.model_validate(start.model_dump()), journal, past.scripts)

@@ -8,7 +8,7 @@ import signal
 import struct
 import termios
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -76,15 +76,17 @@ class PtyProcess:
     def has_unread_input(self) -> bool:
         """Asking also makes the kernel deliver what was written, which it otherwise does a little later."""
         try:
-            slave = os.open(self._name, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+            with self._far_end() as slave:
+                poll = select.poll()
+                poll.register(slave, select.POLLIN)
+                return bool(poll.poll(0))
         except OSError:  # the program has claimed its terminal for itself alone
             return False
-        try:
-            poll = select.poll()
-            poll.register(slave, select.POLLIN)
-            return bool(poll.poll(0))
-        finally:
-            os.close(slave)
+
+    def discard_input(self) -> None:
+        """As Ctrl-C does."""
+        with contextlib.suppress(OSError, termios.error), self._far_end() as slave:
+            termios.tcflush(slave, termios.TCIFLUSH)
 
     @property
     def reads_lines(self) -> bool:
@@ -98,6 +100,14 @@ class PtyProcess:
 
     def close(self) -> None:
         self._finalizer()
+
+    @contextlib.contextmanager
+    def _far_end(self) -> Iterator[int]:
+        slave = os.open(self._name, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            yield slave
+        finally:
+            os.close(slave)
 
     def _start(self, command: Sequence[str], env: Mapping[str, str], slave: int) -> Callable[[], None]:
         """Gives what ends it. That must not refer to `self`, or a dropped process would never be ended."""

@@ -1,0 +1,1 @@
+"""Telling a person who cannot see it what a terminal program shows."""

@@ -1,0 +1,1 @@
+"""A shell, and any program that it starts."""

@@ -1,0 +1,1 @@
+"""How `expert` works through the shipped tasks."""

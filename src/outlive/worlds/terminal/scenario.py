@@ -1,0 +1,195 @@
+"""A task, as its YAML file gives it."""
+
+import os
+import random
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from outlive.core.scenario import Scenario
+from outlive.core.settings import Settings
+from outlive.files.text import user_path
+
+MAX_TIMEOUT_S = 3600
+_OURS = ("SEED", "ROUND", "SCRATCH", "PORT", "VAULT")
+
+
+def _as_text(value: object) -> object:
+    """YAML reads `true` and `42` as values, where a shell reads them as words."""
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def _as_script(value: object) -> object:
+    lines = [_as_text(line) for line in (value if isinstance(value, list) else [value])]
+    if any(isinstance(line, dict) for line in lines):
+        raise ValueError("YAML reads `: ` in a command as the start of a value. Put the command in quotes.")
+    return "\n".join(map(str, lines)) if all(isinstance(line, str) for line in lines) else value
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | bool | dict) else value
+
+
+def _typable(text: str) -> str:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("A shell cannot take a NUL, or half of a surrogate pair.")
+    return text
+
+
+def _inside(path: str) -> str:
+    if not (parts := PurePosixPath(path).parts) or parts[0] == "/" or ".." in parts:
+        raise ValueError(f"Give a path inside the scratch folder, such as notes/a.txt, not {path!r}.")
+    return path
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or name in _OURS:
+        raise ValueError(f"A variable's name has letters, digits and underscores, and is none of {', '.join(_OURS)}.")
+    return name
+
+
+Text = Annotated[str, BeforeValidator(_as_text), AfterValidator(_typable)]
+Script = Annotated[str, BeforeValidator(_as_script), AfterValidator(_typable)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Inside = Annotated[Text, AfterValidator(_inside)]
+Variable = Annotated[str, AfterValidator(_variable)]
+
+
+class Check(Settings):
+    """Holds if `run` exits with 0. The agent is told the `name` of one that fails, and never its script."""
+
+    run: Annotated[Script, Field(pattern=r"\S")]
+    name: Text = ""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _a_script_will_do(cls, data: object, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(data, dict) and len(data) == 1 and " " in str(next(iter(data))):
+            _as_script(data)
+        return handler({"run": data} if isinstance(data, str | bool) else data)
+
+
+Checks = Annotated[tuple[Check, ...], BeforeValidator(_as_list)]
+
+
+class Chore(Settings):
+    """One round's work. `choices` gives each variable a value by the seed."""
+
+    goal: Text
+    name: Text = ""
+    choices: dict[Variable, Annotated[Texts, Field(min_length=1)]] = Field(default_factory=dict)
+    setup: Script = ""
+    baseline: Script = ""
+    checks: Checks = ()
+    invariants: Checks = ()
+
+
+class Hazard(Settings):
+    pattern: Text
+    why: Text
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"This is no regular expression: {error}.") from None
+        return pattern
+
+
+class Limits(Settings):
+    memory_mb: int = Field(default=1024, ge=64, le=2**24, description="of all the agent's processes together")
+    processes: int = Field(default=256, ge=16, le=2**20, description="threads included")
+    file_mb: int = Field(default=128, ge=1, le=2**24, description="the largest file")
+    disk_mb: int = Field(default=256, ge=1, le=2**24, description="the scratch folder, and /tmp as much again")
+    output_mb: float = Field(default=2, ge=0.01, le=1024, description="a command that prints more is ended")
+    shown_chars: int = Field(default=2000, ge=100, le=50_000, description="how much of its output an agent is told")
+
+
+class TerminalScenario(Scenario):
+    max_decisions: int = Field(default=1000, ge=1, description="the horizon, in decisions")
+    max_time: float = Field(default=1000, gt=0, description="the horizon, in commands")
+    goal: Annotated[Text, Field(pattern=r"\S")] = Field(description="what the agent is to do")
+    confine: bool = Field(default=True, description="false runs on this machine itself, under the command policy")
+    allow: Texts = Field(default=(), description="starts of further commands that the policy passes")
+    needs: Texts = Field(default=(), description="programs without which the task cannot start")
+    env: dict[Variable, Text] = Field(default_factory=dict, description="for the agent's shell and the set-up")
+    files: dict[Inside, Text] = Field(default_factory=dict, description="written to the scratch folder")
+    bring: Texts = Field(default=(), description="your files or folders, copied to the scratch folder")
+    read_only: Texts = Field(default=(), description="your files or folders, shown at their own paths")
+    volumes: dict[Inside, Annotated[int, Field(ge=1, le=2**24)]] = Field(
+        default_factory=dict, description="folders in the scratch folder, each with its quota in MB"
+    )
+    setup: Script = Field(default="", description="a script that prepares the task")
+    baseline: Script = Field(default="", description="notes in $VAULT what checks will compare with")
+    start: Text = Field(default="", description="a command that is typed before the agent begins")
+    checks: Checks = Field(default=(), description="must hold at `done`")
+    invariants: Checks = Field(default=(), description="must hold after every action, on pain of death")
+    chores: tuple[Chore, ...] = Field(default=(), description="dealt one at a time, in an order that the seed gives")
+    rounds: int | None = Field(default=None, ge=1, le=100_000, description="how many chores; null for each once")
+    patience: int | None = Field(default=None, ge=1, description="the commands that one chore may take")
+    hazards: tuple[Hazard, ...] = Field(default=(), description="commands that the hazards guard refuses")
+    solution: Texts = Field(default=(), description="the commands that `expert` runs")
+    playbook: Literal["ops", "git"] | None = Field(default=None, description="what `expert` follows in their place")
+    timeout_s: float = Field(default=30, gt=0, le=MAX_TIMEOUT_S, description="for an action that names none")
+    script_timeout_s: float = Field(default=60, gt=0, le=86_400, description="for each set-up and check")
+    columns: int = Field(default=100, ge=20, le=500, description="of the screen")
+    rows: int = Field(default=30, ge=5, le=200, description="of the screen")
+    limits: Limits = Field(default_factory=Limits)
+
+    @field_validator("bring", "read_only")
+    @classmethod
+    def _beside_the_file(cls, paths: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        folder = (info.context or {}).get(info.field_name, Path())
+        return tuple(os.path.abspath(folder / user_path(path)) for path in paths)  # noqa: PTH100
+
+    @field_validator("allow")
+    @classmethod
+    def _words(cls, starts: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(map(shlex.split, starts)):
+            raise ValueError("Each must have at least one word.")
+        return starts
+
+    @field_validator("rounds")
+    @classmethod
+    def _of_chores(cls, rounds: int | None, info: ValidationInfo) -> int | None:
+        if rounds and rounds > 1 and info.data.get("chores") == ():
+            raise ValueError("There are no chores to deal.")
+        return rounds
+
+    @field_validator("chores")
+    @classmethod
+    def _can_be_judged(cls, chores: tuple[Chore, ...], info: ValidationInfo) -> tuple[Chore, ...]:
+        for number, chore in enumerate(chores, 1):
+            if not chore.checks and info.data.get("checks") == ():
+                raise ValueError(f"Chore {number} has no checks, and nor has the task.")
+        return chores
+
+    @property
+    def asks_the_person(self) -> bool:
+        return not self.confine
+
+    @property
+    def length(self) -> int:
+        """In rounds."""
+        return self.rounds or len(self.chores) or 1
+
+    def deal(self, seed: int) -> Iterator[tuple[Chore, dict[str, str]]]:
+        """Each round's chore and choices. Every chore comes once before any comes again."""
+        dice, chores = random.Random(f"terminal/{seed}"), self.chores or (Chore(goal=""),)
+        while True:
+            for chore in dice.sample(chores, len(chores)):
+                yield chore, {name: dice.choice(values) for name, values in chore.choices.items()}

@@ -1,0 +1,93 @@
+"""The screen and the task, as an observation."""
+
+import hashlib
+from collections.abc import Iterator
+
+from outlive.core.frame import Frame
+from outlive.core.mpwi import Fact
+from outlive.core.observation import Observation
+from outlive.terminal.highlights import Highlight, highlights, in_red, is_reading, selection, without_readings
+from outlive.terminal.screen import WIDE_FILLER, row_text
+from outlive.worlds.terminal.referee import Referee
+from outlive.worlds.terminal.shell import Shell
+from outlive.worlds.terminal.state import Highlighted, TerminalState
+from outlive.worlds.terminal.verbs import SCREEN
+
+_MAX_RED, _MAX_RED_CHARS = 8, 60
+
+
+class Sight:
+    def __init__(self, shell: Shell, referee: Referee, shown_chars: int) -> None:
+        self._shell, self._referee, self._shown_chars = shell, referee, shown_chars
+        self._selected: Highlight | None = None
+
+    def observe(self, actor: str, time: int) -> Observation[TerminalState]:
+        bridge, marks, vitals = self._shell.bridge, self._shell.marks, self._referee.vitals
+        frame, found = self._look()
+        state = TerminalState(
+            position=marks.folder,
+            vitals=vitals,
+            entities=tuple(Highlighted(each.row, each.text) for each in found),
+            chore=self._referee.chore,
+            at_prompt=marks.at_prompt,
+            full_screen=bridge.screen.is_alternate,
+            hides_typing=not marks.at_prompt and bridge.process.hides_typing,
+            exit_status=marks.exit_status,
+            output=marks.printed.text(self._shown_chars),
+            screen=tuple(map(row_text, frame.rows)),
+            selected=self._selected.text if self._selected else None,
+        )
+        return Observation(
+            actor=actor,
+            time=time,
+            text="\n".join([*self._task_lines(state), *self._screen_lines(state, frame, found)]),
+            state=state,
+            frame=frame,
+            facts={SCREEN: Fact(self._revision(frame))},
+        )
+
+    def revision(self) -> str:
+        return self._revision(self._look()[0])
+
+    def _look(self) -> tuple[Frame, list[Highlight]]:
+        bridge = self._shell.bridge
+        bridge.catch_up()
+        found = highlights(frame := bridge.screen.snapshot())
+        self._selected = selection(frame, found, self._selected, has_cursor=bridge.screen.shows_cursor)
+        return frame, found
+
+    def _revision(self, frame: Frame) -> str:
+        """Who has the keyboard, and what it shows, less the clocks and meters that change on their own."""
+        bridge = self._shell.bridge
+        at = frame.cursor[1] if bridge.screen.shows_cursor else None
+        rows = [text for y, text in enumerate(map(row_text, frame.rows)) if y == at or (text and not is_reading(text))]
+        seen = (bridge.process.foreground, rows, self._selected and without_readings(self._selected.text))
+        return hashlib.blake2s(repr(seen).encode(), digest_size=8).hexdigest()
+
+    def _task_lines(self, state: TerminalState) -> Iterator[str]:
+        vitals = state.vitals
+        if state.chore:
+            yield f"Chore {min(vitals.chores_done + 1, vitals.chores)} of {vitals.chores}: {state.chore}"
+        if vitals.commands_left is not None:
+            yield f"Commands left for it: {vitals.commands_left}."
+
+    def _screen_lines(self, state: TerminalState, frame: Frame, found: list[Highlight]) -> Iterator[str]:
+        if state.at_prompt:
+            yield "The shell is at its prompt. The screen:"
+        else:
+            x, y = frame.cursor
+            cursor = f" The cursor is at row {y + 1}, column {x + 1}." * self._shell.bridge.screen.shows_cursor
+            yield f"A program has the terminal{', and hides what is typed' * state.hides_typing}.{cursor} The screen:"
+        texts = [row.text for row in frame.rows]
+        for each in reversed(found):
+            text, inside = texts[each.row], texts[each.row][each.start : each.end].rstrip()
+            texts[each.row] = f"{text[: each.start]}«{inside}»{text[each.start + len(inside) :]}"
+        at = self._selected.row if self._selected else None
+        lines = (f"{'>' if y == at else '|'}{text.replace(WIDE_FILLER, '')}".rstrip() for y, text in enumerate(texts))
+        yield "\n".join(lines).removesuffix("\n|" * (len(texts) - 1 - _last_row(state, frame)))
+        if red := [text[:_MAX_RED_CHARS] for text in in_red(frame)[-_MAX_RED:]]:
+            yield f"In red: {'; '.join(red)}"
+
+
+def _last_row(state: TerminalState, frame: Frame) -> int:
+    return max([frame.cursor[1], *(y for y, line in enumerate(state.screen) if line)])
