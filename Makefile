@@ -9,16 +9,19 @@ DEMO := runs/$(shell date +%Y%m%d-%H%M%S)-demo
 .PHONY: setup demo test test-models lint soak bench lock
 
 setup: .venv/.dev
+	scripts/get-programs || true
 
 demo: .venv/.core
 	$(BIN)/outlive run nethack --agent spatial --watch --max-decisions 150 --out $(DEMO)
 	$(BIN)/outlive run town:burned-granary --guards none --guards all --seeds 1-6 --out $(DEMO)
 
 test: .venv/.dev
+	scripts/get-programs
 	scripts/get-chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 test-models: .venv/.models
+	scripts/get-programs
 	command -v ollama >/dev/null || $(MAKE) $(OLLAMA)
 	$(BIN)/pytest -m models
 
@@ -31,9 +34,11 @@ lint: .venv/.dev $(MINECRAFT)/node_modules
 	cd $(MINECRAFT) && $(NODE)/bin/node node_modules/typescript/bin/tsc
 
 soak: .venv/.dev
+	scripts/get-programs
 	$(BIN)/pytest -m soak --numprocesses auto --capture=no -raP
 
 bench: .venv/.bench benchmarks/eslint/node_modules
+	scripts/get-programs
 	$(BIN)/python benchmarks/run.py
 
 # Pins what is installed. To upgrade: `.venv/bin/pip install --upgrade NAME`, run the tests, then this.

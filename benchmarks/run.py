@@ -6,6 +6,7 @@ from pathlib import Path
 
 SCRIPTS = (
     "key_latency.py",
+    "command_latency.py",
     "prompt_size.py",
     "expert_speed.py",
     "spatial_speed.py",

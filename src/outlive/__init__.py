@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from outlive.core.action import Action
 from outlive.core.observation import Observation
 from outlive.core.outcome import Outcome, Status
+from outlive.core.version import __version__
 
 if TYPE_CHECKING:
     from outlive.terminal.public import Cell, Snapshot, Terminal
 
 __all__ = ["Action", "Cell", "Observation", "Outcome", "Snapshot", "Status", "Terminal", "__version__"]
-__version__ = "0.1.0"
 # Loaded on first use: pseudo-terminals are Unix's, and the command must start quickly.
 _HOMES = dict.fromkeys(("Cell", "Snapshot", "Terminal"), "terminal.public")
 

@@ -146,7 +146,12 @@ def test_an_interrupted_run_keeps_its_results_and_a_whole_journal(stop):
 
 
 def test_worlds_lists_settings_and_verbs():
-    assert [line.split()[0] for line in outlive("worlds").stdout.splitlines()[:3]] == ["minecraft", "nethack", "town"]
+    assert [line.split()[0] for line in outlive("worlds").stdout.splitlines()[:4]] == [
+        "minecraft",
+        "nethack",
+        "terminal",
+        "town",
+    ]
     described = outlive("worlds", "nethack").stdout
     assert all(words in described for words in ("role=valkyrie", "model.temperature=0.3", "travel(x, y)", "expert"))
 

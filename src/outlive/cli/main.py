@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import outlive
-from outlive.cli import experiment_commands, train_command
+from outlive.cli import experiment_commands, narrate_command, train_command
 from outlive.cli.flags import GUARDS_HELP, AsJson, Journal, Out, Scripts, Set, assignments, positive
 from outlive.cli.output import tell
 from outlive.core.errors import InputError
@@ -116,6 +116,7 @@ def replay(
 
 
 app.add_typer(train_command.app)
+app.add_typer(narrate_command.app)
 app.add_typer(fixes_app, name="fixes")
 
 

@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-import outlive
 from outlive.core.json import JsonObject
 from outlive.core.reply import Tokens
+from outlive.core.version import __version__
 from outlive.core.world import Ending, Table
 
 FORMAT = 1
@@ -62,7 +62,7 @@ class StartLine(EpisodeSettings):
 def start_fields(
     settings: EpisodeSettings, world_version: str | None, *, repeatable: bool, time_unit: str | None
 ) -> JsonObject:
-    versions: JsonObject = {"format": FORMAT, "outlive_version": outlive.__version__, "world_version": world_version}
+    versions: JsonObject = {"format": FORMAT, "outlive_version": __version__, "world_version": world_version}
     world: JsonObject = {"repeatable": repeatable, "time_unit": time_unit}
     return {"type": "start", **versions, **world, **settings.model_dump(mode="json")}
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-import outlive
 from outlive.analysis import findings, wording
 from outlive.analysis.study import Study
 from outlive.core.text import plain
+from outlive.core.version import __version__
 from outlive.journal.writer import numbered
 from outlive.report import figures
 from outlive.report.replays import pack_replays
@@ -63,7 +63,7 @@ def _render(study: Study, folder: Path, embed: Sequence[Path]) -> str:
     rows.sort(key=lambda each: each[1].journal not in packed)
     return environment.get_template("page.html").render(
         study=study,
-        version=outlive.__version__,
+        version=__version__,
         rows=rows[:MAX_LISTED],
         packed=packed,
         style=Markup((_ASSETS / "page.css").read_text("utf-8")),

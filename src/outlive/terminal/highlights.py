@@ -44,15 +44,16 @@ def highlights(frame: Frame) -> list[Highlight]:
 
 def selection(frame: Frame, found: list[Highlight], before: Highlight | None, *, has_cursor: bool) -> Highlight | None:
     """A wide highlight that is no title, heading or bar. One that looks like the last selection is preferred."""
-    parts = Counter(each.row for each in found)
+    parts, (x, y) = Counter(each.row for each in found), frame.cursor
     candidates = [
         each
         for each in found
         if each.row < len(frame.rows) - 1
         and parts[each.row] < _BAR_PARTS
-        and not _is_heading(each.text)
+        and not is_heading(each.text)
         # With a cursor elsewhere it is an editor or a pager, and this a status line or a match.
-        and (each.row == frame.cursor[1] if has_cursor else each.end - each.start >= _MIN_SELECTION)
+        and (each.row == y or not has_cursor)
+        and (each.end - each.start >= _MIN_SELECTION or (has_cursor and each.start <= x <= each.end))
     ]
     return max(
         candidates,
@@ -90,6 +91,6 @@ def _is_in_a_box(each: Highlight, grounds: list[list[Ground]], heights: Counter[
     return heights[each.start, each.ground] > 1 and sum(each.ground in row for row in around) == 3
 
 
-def _is_heading(text: str) -> bool:
+def is_heading(text: str) -> bool:
     words = text.split()
     return len(words) >= 3 and text == text.upper() and not any(word[0].isdigit() for word in words)

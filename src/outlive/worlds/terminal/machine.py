@@ -83,12 +83,14 @@ class Machine:
     def _boot(self, tap: Callable[[str], str]) -> Bridge:
         scenario, stagehand, referee = self._scenario, self._stagehand, self._referee
         with contextlib.ExitStack() as stack:
-            contents = {"": _archive(scenario)} | {path: text.encode() for path, text in confinement.ETC.items()}
-            files = {}
-            for name, content in contents.items() if scenario.confine else [("", contents[""])]:
-                stack.callback(os.close, files.setdefault(name, memory_file(content)))
-            shared = (stagehand.far, stagehand.log, referee.far, referee.log, *files.values())
-            self._archive = files.pop("")
+
+            def lent(content: bytes) -> int:
+                stack.callback(os.close, fd := memory_file(content))
+                return fd
+
+            self._archive = lent(_archive(scenario))
+            files = {path: lent(text.encode()) for path, text in confinement.ETC.items() if scenario.confine}
+            shared = (stagehand.far, stagehand.log, referee.far, referee.log, self._archive, *files.values())
             inner = shlex.join([self._bwrap, *confinement.for_the_agent()]) * scenario.confine
             script = (
                 f"setsid --fork {inner} bash 3<&0 {stagehand.redirections} {referee.far}<&- {referee.log}<&-\n"
