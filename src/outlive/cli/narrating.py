@@ -3,12 +3,14 @@
 import contextlib
 import os
 import select
+import shutil
 import termios
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from outlive.core.errors import InputError
 from outlive.core.text import plain
 from outlive.narration import voice
 from outlive.narration.ear import Ear
@@ -29,6 +31,8 @@ class Options:
 def narrate(command: Sequence[str], options: Options) -> None:
     if options.speak or options.audio:
         voice.require()
+    if not shutil.which(command[0]):  # before a file is made for its speech
+        raise InputError(f"Cannot run {command[0]}: there is no such program.")
     speaker, voices = voice.Loudspeaker(), list[Callable[[str], None]]()
 
     def say(line: str) -> None:
@@ -43,10 +47,10 @@ def narrate(command: Sequence[str], options: Options) -> None:
             from outlive.narration.interpreter import Interpreter
 
             interpret = stack.enter_context(contextlib.closing(Interpreter(options.model, options.base_url))).strokes
-        narrator = stack.enter_context(contextlib.closing(Narrator(command, say, Ear(options.whisper), interpret)))
         voices += [speaker.say] * options.speak
         if options.audio:
             voices.append(stack.enter_context(contextlib.closing(voice.Recording(options.audio))).say)
+        narrator = stack.enter_context(contextlib.closing(Narrator(command, say, Ear(options.whisper), interpret)))
         _converse(narrator, speaker, stack.enter_context(_echoing()), say)
         while speaker.go_on():
             time.sleep(_LOOK_S)

@@ -113,7 +113,7 @@ class Narrator:
                 return [f"There are {part[1]}s 1 to {len(parts)}."]
             return [line for line in parts[int(part[2]) - 1] if line]
         answers: dict[str, Callable[[], Iterable[str]]] = {
-            "read screen": picture.read,
+            "read screen": picture.read_all,
             "where am i": picture.place,
             "panes": picture.panes,
             "repeat": self._last.copy,

@@ -53,6 +53,16 @@ class Picture:
         pane = self.layout.at(*self.cursor) if self.cursor else None
         return self.layout.panes.index(pane) + 1 if pane in self.layout.panes else None
 
+    def read_all(self) -> Iterator[str]:
+        """Panes that stand side by side are read one after the other."""
+        panes = self.layout.panes
+        if not any(pane.left for pane in panes):
+            yield from self.read()
+            return
+        for number, pane in enumerate(panes, 1):
+            yield from (f"Pane {number}:", *self.read(pane))
+        yield from (row for y, row in enumerate(self.rows) if row and not any(p.top <= y < p.bottom for p in panes))
+
     def read(self, pane: Pane | None = None) -> list[str]:
         return [line for line in map(sayable, self.layout.lines(pane or self.layout.whole)) if line]
 

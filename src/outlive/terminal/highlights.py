@@ -53,7 +53,7 @@ def selection(frame: Frame, found: list[Highlight], before: Highlight | None, *,
         and not is_heading(each.text)
         # With a cursor elsewhere it is an editor or a pager, and this a status line or a match.
         and (each.row == y or not has_cursor)
-        and (each.end - each.start >= _MIN_SELECTION or (has_cursor and each.start <= x <= each.end))
+        and (each.end - each.start >= _MIN_SELECTION or (has_cursor and each.start <= x < each.end))
     ]
     return max(
         candidates,
@@ -93,4 +93,4 @@ def _is_in_a_box(each: Highlight, grounds: list[list[Ground]], heights: Counter[
 
 def is_heading(text: str) -> bool:
     words = text.split()
-    return len(words) >= 3 and text == text.upper() and not any(word[0].isdigit() for word in words)
+    return sum(map(str.isupper, words)) >= max(3, len(words) - 1) and not any(word[0].isdigit() for word in words)

@@ -15,8 +15,8 @@ QUIET_S = 0.05
 _STATUS = re.compile(rb"\nState:\s+(\w).*?\nNSpgid:\s+(\d+).*?\nvoluntary_ctxt_switches:\s+(\d+)", re.DOTALL)
 # A wait this short is a redraw put off for a moment, unless it is all that the program ever does.
 _BRIEF_S, _BRIEF_WAITS = 0.03, 3
-# After Esc, a program waits up to a second to see whether that began a longer key.
-_AFTER_ESCAPE_S = 1.1
+# After Esc, a program waits up to a second to see whether that began a longer key. Vim waits twice.
+_AFTER_ESCAPE_S, _ESCAPE_WAITS = 1.1, 2
 _EAGER_LOOKS = 30
 
 
@@ -129,7 +129,8 @@ class Idle:
         return is_hidden and time.monotonic() - self._heard >= QUIET_S
 
     def _will_go_on(self, sleeper: _Sleeper, wait_s: float) -> bool:
-        longest_s = _AFTER_ESCAPE_S if self._after_escape and self._excused in ([], [sleeper]) else _BRIEF_S
+        is_early = sleeper in [*self._excused, sleeper][:_ESCAPE_WAITS]
+        longest_s = _AFTER_ESCAPE_S if self._after_escape and is_early else _BRIEF_S
         if wait_s > longest_s:
             return False
         if sleeper not in self._excused and len(self._excused) < _BRIEF_WAITS:

@@ -15,7 +15,7 @@ from outlive.worlds.terminal.scenario import TerminalScenario
 
 DETAIL = 8
 """`need_info` shows so many times more output."""
-_START_S, _YIELD_S = 30, 1
+_START_S, _YIELD_S, _TRIES = 30, 1, 3
 _FIRST_LOOK_S, _LOOK_S = 0.002, 0.02
 
 
@@ -37,7 +37,7 @@ class Shell:
         self.bridge = self.machine.bridge
         self._most_output = scenario.limits.output_mb * 2**20
         self._answers: int | None = None
-        """The terminal's count of them as the last command was typed. None if keys have been pressed since."""
+        """The terminal's count of them when the line was last known to be empty. None if keys have been pressed since."""
 
         self._group = 0
 
@@ -50,7 +50,7 @@ class Shell:
 
     def open(self) -> Steps[None]:
         self.marks.lose_shell()
-        self.bridge.drop_unsent()
+        self._discard_input()
         result = yield from self.machine.start_shell(self.marks.rc)
         deadline = time.monotonic() + _START_S
         while not self.marks.at_prompt:
@@ -58,13 +58,13 @@ class Shell:
                 raise MachineLostError(f"no shell would start. {result.output}".strip())
             self.bridge.read(STEP_S)
             yield
-        self._answers, self._group = None, self.bridge.process.foreground
+        self._group = self.bridge.process.foreground
 
     def enter(self, command: str) -> Steps[int]:
         """On a line of its own, whatever had the terminal. Gives the number of prompts before the next."""
-        if self.is_taken or self._answers != self.bridge.answers or not self.bridge.process.foreground:
-            yield from self.reclaim()
-        self._answers = self.bridge.answers
+        for _ in range(_TRIES):  # an answer to a dying program's question may come after the new prompt
+            if self.is_taken or self._answers != self.bridge.answers or not self.bridge.process.foreground:
+                yield from self.reclaim()
         # As a paste, so that a tab completes nothing, and no line is read by the program on the line before.
         self.bridge.write(f"\x1b[200~{command}\x1b[201~\r")
         return self.marks.prompts
@@ -75,11 +75,10 @@ class Shell:
 
     def reclaim(self) -> Steps[None]:
         """An empty prompt: by Ctrl-C, or by killing the program, or at last the shell."""
-        self.bridge.drop_unsent()
         for blow in (signal.SIGINT, signal.SIGKILL, signal.SIGKILL, signal.SIGKILL):
             if self.marks.at_prompt:  # readline overlooks a signal that comes while it draws
                 self.bridge.settle(STEP_S)
-            self.bridge.process.discard_input()
+            self._discard_input()
             self.marks.at_prompt, prompts = False, self.marks.prompts
             if group := self.bridge.process.foreground:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -88,7 +87,6 @@ class Shell:
             if stop is not Stop.DEADLINE:
                 if self.bridge.screen.is_alternate:  # a killed program could not put the screen back
                     self.bridge.screen.feed("\x1b[?1049l\x1b[!p\x1b[999B\r")
-                self._answers = self.bridge.answers
                 return
         raise MachineLostError("a program that cannot be killed has the terminal")
 
@@ -129,6 +127,11 @@ class Shell:
             if for_input and bridge.settle(0) and bridge.process.foreground and not (found and found()):
                 is_back = prompts is not None and marks.at_prompt and marks.prompts > prompts
                 return Stop.PROMPT if is_back else Stop.INPUT
+
+    def _discard_input(self) -> None:
+        self.bridge.drop_unsent()
+        self.bridge.process.discard_input()
+        self._answers = self.bridge.answers
 
     def _hear(self, text: str) -> str:
         self.marks.hear(text := self._mask(text))
