@@ -123,7 +123,7 @@ def test_no_output_or_resize_breaks_the_screen(seed):
 
 
 def test_vim_has_made_up_its_mind_about_escape():
-    with Terminal(["vim", "--clean"]) as terminal:
+    with Terminal(["vim", "--clean", "-n"]) as terminal:
         terminal.send("ihello")
         terminal.press("Esc")
         assert terminal.wait().lines[-1].split() == ["1,5", "All"]

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,13 +28,18 @@ class Ear:
     def __init__(self, source: str) -> None:
         self._source = str(folder) if (folder := user_path(source)).is_dir() else source
 
-    def words(self, recording: Path) -> str:
-        """Raises `ValueError`, with words for the person."""
+    def words(self, recording: Path, likely: Sequence[str] = ()) -> str:
+        """Two words give Whisper little to go on, so it is told the `likely` ones.
+
+        Raises `ValueError`, with words for the person.
+        """
         samples = _samples(recording)
         processor, model = self._whisper
         features = processor(samples, sampling_rate=_RATE, return_tensors="pt").input_features
-        language = {"language": "en"} if getattr(model.generation_config, "is_multilingual", False) else {}
-        tokens = model.generate(features, max_new_tokens=60, **language)
+        hints = {"language": "en"} if getattr(model.generation_config, "is_multilingual", False) else {}
+        if likely:
+            hints["prompt_ids"] = processor.get_prompt_ids(f"{', '.join(likely)}.", return_tensors="pt")
+        tokens = model.generate(features, max_new_tokens=60, **hints)
         return str(processor.batch_decode(tokens, skip_special_tokens=True)[0]).strip()
 
     @cached_property

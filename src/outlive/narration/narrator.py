@@ -71,7 +71,7 @@ class Narrator:
         try:
             path = re.sub(r"(?i)^listen +", "", line.strip())
             if path != line.strip() or (path.lower().endswith(SUFFIXES) and not dictated(line)):
-                words = self._ear.words(user_path(path.strip("'\"")))
+                words = self._ear.words(user_path(path.strip("'\"")), [*_QUESTIONS, *reversed(phrases())])
                 self._say(f"Heard: {words}")
                 self._carry_out(words.rstrip(".!?"), is_heard=True)
             else:

@@ -37,7 +37,7 @@ class Shell:
         self.bridge = self.machine.bridge
         self._most_output = scenario.limits.output_mb * 2**20
         self._answers: int | None = None
-        """The terminal's count of them when the line was last known to be empty. None if keys have been pressed since."""
+        """The terminal's count of them when the line was last known to be empty. None after keys."""
 
         self._group = 0
 
