@@ -149,6 +149,13 @@ def test_minecraft_is_replayed_with_a_map(open_report, tmp_path):
     expect(page.locator("#screen")).to_contain_text("····")
 
 
+def test_a_terminal_is_replayed_with_its_screen(open_report, tmp_path):
+    shutil.copy(SAMPLES / "format-1-terminal.jsonl", tmp_path)
+    page = open_report(json_of("report", tmp_path)["report"])
+    page.click("#next")
+    expect(page.locator("#screen")).to_contain_text("git status")
+
+
 def test_a_hostile_reply_or_label_stays_plain_text(hostile, open_report):
     page = open_report(hostile.report)
     spelt = (
