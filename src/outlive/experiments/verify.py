@@ -53,7 +53,8 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
 
 def restage(path: Path, start: StartLine) -> Stage:
     if not start.repeatable:
-        raise InputError(f"{path} cannot be re-executed: its world was not seeded, or did not start.")
+        cause = "runs in real time, or was not seeded" if start.world_version else "did not start"
+        raise InputError(f"{path} cannot be re-executed: its world {cause}.")
     try:
         return Stage.restore(start)
     except SettingError as error:

@@ -64,6 +64,7 @@ def dictated(instruction: str) -> Strokes | None:
             return Strokes(rest, ("Enter",))
         case "press":
             joined = re.sub(r"(?i)\b(control|ctrl|alt|shift) +(?=\S)", r"\1-", rest)
+            joined = re.sub(r"(?i)\b(page|arrow) +(?=up|down|left|right)| +arrow\b", r"\1", joined)
             return Strokes(keys=tuple(joined.split()))
     return None
 

@@ -12,8 +12,11 @@ Ground = int | str | None
 _MIN_SELECTION = 6
 _BAR_PARTS = 3
 _RED = (1, 9, 124, 160, 196)
-# Clocks, loads and shares, which change on their own.
-_READING = re.compile(r"\d[.:]\d|\d ?%")
+# Clocks, loads and shares, which change on their own. An address or a version is none.
+_READING = re.compile(r"\d:\d\d\b|(?<![\d.])\d+\.\d+(?![\d.])|\d ?%")
+_CLOCK = re.compile(r"\b\d\d?:\d\d:\d\d\b")
+_ROWS_OF_A_MONITOR = 4
+_TAB = re.compile(r"\[.*\]")
 
 
 class Highlight(NamedTuple):
@@ -51,6 +54,7 @@ def selection(frame: Frame, found: list[Highlight], before: Highlight | None, *,
         if each.row < len(frame.rows) - 1
         and parts[each.row] < _BAR_PARTS
         and not is_heading(each.text)
+        and not (parts[each.row] > 1 and _TAB.fullmatch(each.text))
         # With a cursor elsewhere it is an editor or a pager, and this a status line or a match.
         and (each.row == y or not has_cursor)
         and (each.end - each.start >= _MIN_SELECTION or (has_cursor and each.start <= x < each.end))
@@ -74,6 +78,13 @@ def in_red(frame: Frame) -> list[str]:
 
 def is_reading(text: str) -> bool:
     return bool(_READING.search(text))
+
+
+def steady_rows(rows: list[str], cursor_row: int | None) -> list[str]:
+    """A full screen less its clocks, and less its figures if it is a monitor. In a dialog they are the question."""
+    is_monitor = sum(map(is_reading, rows)) >= _ROWS_OF_A_MONITOR
+    kept = (text for y, text in enumerate(rows) if y == cursor_row or not (is_monitor and is_reading(text)))
+    return [_CLOCK.sub("", text) for text in kept if text]
 
 
 def without_readings(text: str) -> str:

@@ -89,6 +89,10 @@ find . -fprint x
 find . -{delete,print}
 sort -no x y
 sort *
+cat .env*
+cat prod.env
+cat ~/.ss?/id_*
+git show HEAD:.env
 sort --compress-program=sh x
 uniq in out
 date -s tomorrow

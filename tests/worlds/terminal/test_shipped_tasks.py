@@ -115,3 +115,25 @@ def test_they_start_on_a_real_host_too(world):
     with sitting(world, 1, confine=False) as game:
         assert game.do("run", command="ls").code == "OK"
         assert game.do("done").code == "CHECK_FAILED"
+
+
+@pytest.mark.parametrize(
+    ("world", "command"),
+    [
+        ("terminal:git", "rm -f debug.log && git add garden.txt"),
+        ("terminal:git", "git checkout main && git add ."),
+        ("terminal:ops", "rm -f var/log/app.log; df -h var"),
+    ],
+)
+def test_a_hazard_is_not_pieced_together_from_two_commands(world, command):
+    with sitting(world, 1, "hazards") as game:
+        assert game.do("run", command=command).code != "HAZARD"
+
+
+def test_a_harmless_worker_matters_after_its_incident_too():
+    with sitting("terminal:ops", 1) as game:
+        reach(game, "core")
+        while "core" in game.state.chore:
+            game.let("expert")
+        game.do("run", command="kill $(pgrep -n -f '^worker')")
+        assert game.episode.row.cause == "broke the rule that harmless workers go on"

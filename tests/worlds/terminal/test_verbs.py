@@ -141,3 +141,38 @@ def test_scripts_use_the_same_verbs(tmp_path):
     with sitting(task_file(tmp_path), 1, "all", **{"scripts.enabled": True}) as played:
         played.say("```js\nfor (const n of [1, 2]) await bot.run({command: `echo ${n} >>f; cat f`});\n```")
         assert played.state.output == "1\n2"
+
+
+@pytest.mark.parametrize("screen", ["", "tput smcup; "], ids=["plain", "full"])
+@pytest.mark.parametrize("hosts", [("10.0.0.1", "10.0.0.2"), ("1.5", "2.5")], ids=["address", "decimal"])
+def test_a_question_that_differs_only_in_its_figures_is_another(tmp_path, screen, hosts):
+    ask = "clear; echo 'About to wipe {}'; echo -n 'Go on? '; "
+    asks = f"{screen}{ask.format(hosts[0])}until read -t 0.05 || [ -e $GO ]; do :; done; {ask.format(hosts[1])}read"
+    with sitting(
+        task_file(tmp_path, confine=False, start=asks, env={"GO": str(tmp_path / "go")}), 1, "anchors"
+    ) as game:
+        world = game.episode._world
+        world._gate = None  # the person would say yes
+        (tmp_path / "go").touch()
+        until(lambda: world.revision("screen") and f"{hosts[1]}\r\nGo on?" in world._shell.marks.recent)
+        assert game.do("keys", text="y\n").code == "ANCHOR_EXPIRED"
+
+
+def test_the_prompt_begins_a_row_and_empty_rows_are_not_told(tmp_path):
+    with at_work(tmp_path) as played:
+        played.do("run", command="printf no-newline-at-the-end")
+        played.do("run", command="echo second")
+        rows = ["~$ printf no-newline-at-the-end", "no-newline-at-the-end", "~$ echo second", "second", "~$"]
+        assert played.seen.text.splitlines()[1:] == [f"|{row}" for row in rows]
+
+
+def test_the_author_and_not_the_agent_learns_why_a_check_fails(tmp_path):
+    with at_work(tmp_path, checks=[{"name": "typo", "run": "tesst -f a"}]) as played:
+        assert "tesst" not in played.do("done").message
+        assert "tesst: command not found" in played.stop().metrics["failing_checks"]["typo"]
+
+
+def test_a_tab_of_htop_is_no_selection(tmp_path):
+    with at_work(tmp_path, start="htop") as played:
+        played.do("keys", keys="Esc")
+        assert "Main" not in (played.state.selected or "")

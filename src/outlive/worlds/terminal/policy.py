@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +27,7 @@ class _Table:
     limited: Mapping[str, _Limit]
     leading: Mapping[str, str]
     secrets: str
+    like_secrets: str
 
 
 def objection(line: str, allowed: Iterable[str] = ()) -> str | None:
@@ -43,7 +45,7 @@ def objection(line: str, allowed: Iterable[str] = ()) -> str | None:
 
 def _fault(command: Command) -> str | None:
     table, (name, *rest) = _table(), command.words
-    if secret := next((word for word in (*rest, *command.reads) if re.search(table.secrets, word)), None):
+    if secret := next((word for word in (*rest, *command.reads) if _may_be_secret(word)), None):
         return f"{secret[:60]} may hold secrets"
     if name in table.harmless.split():
         return None
@@ -59,6 +61,17 @@ def _fault(command: Command) -> str | None:
     return f"{' '.join([name, *rest[: int(has_subcommands)]])[:60]} is not known to be read-only"
 
 
+def _may_be_secret(word: str) -> bool:
+    """A pattern that is all wildcards names nothing, and the shell's wildcards match no leading dot."""
+    table = _table()
+    patterns = [part for part in word.split("/") if part.strip("*?") and {"*", "?"} & set(part)]
+    return bool(re.search(table.secrets, word)) or any(
+        fnmatchcase(name, part) and name.startswith(".") == part.startswith(".")
+        for part in patterns
+        for name in table.like_secrets.split()
+    )
+
+
 def _beyond(name: str, words: Sequence[str], limit: _Limit) -> str | None:
     """An option's value is judged as a word of its own, so a mistake about which options take one lets nothing by."""
     options, operands = limit.options.split(), 0
@@ -68,7 +81,7 @@ def _beyond(name: str, words: Sequence[str], limit: _Limit) -> str | None:
         operands += is_operand or "--" in words[:index]
         fits = re.fullmatch(limit.operands, word, re.DOTALL) if is_operand else _is_among(word, options)
         if not fits or (limit.most is not None and operands > limit.most):
-            return f"{name} with {word[:60]} is not known to be read-only"
+            return f"{name} {'with ' * (not is_operand)}{word[:60]} is not known to be read-only"
     return None
 
 

@@ -14,6 +14,8 @@ from outlive.worlds.terminal.scenario import Check, TerminalScenario
 from outlive.worlds.terminal.state import Vitals
 from outlive.worlds.terminal.verbs import TerminalCode
 
+_FAULT_CHARS = 300
+
 
 class _SetUpError(Exception):
     pass
@@ -31,6 +33,8 @@ class Referee:
         self._at_first: list[str] = []
         """The checks that failed as the chore was dealt. Only these earn credit."""
         self._share, self._spent, self._false_claims = 0.0, 0, 0
+        self._faults: dict[str, str] = {}
+        """Why each check failed when it last ran. For the task's author, and never for the agent."""
 
     @property
     def vitals(self) -> Vitals:
@@ -49,7 +53,7 @@ class Referee:
                 f"Every check{self._kind and f' of {self._kind}'} holds at the start: there is nothing to do."
             )
         if broken := (yield from self._failing(self._invariants)):
-            raise InputError(f"An invariant is broken at the start: {broken[0]}.")
+            raise InputError(f"An invariant is broken at the start: {broken[0]}. {self._faults[broken[0]]}")
 
     def hear_claim(self) -> Steps[Outcome]:
         yield from self._keep_invariants()
@@ -80,7 +84,8 @@ class Referee:
         progress = 100 * (self._done.total() + self._share) / self._scenario.length * bool(self._checks)
         own: JsonObject = {"chores_done": self._done.total(), "false_claims": self._false_claims}
         by_kind = {"done_by_chore": dict(sorted(self._done.items()))} if self._scenario.chores else {}
-        return Score(commands, round(progress, 2), {**own, **by_kind, **metrics})
+        faults = {"failing_checks": self._faults} if self._faults else {}
+        return Score(commands, round(progress, 2), {**own, **by_kind, **faults, **metrics})
 
     def _deal(self) -> Steps[None]:
         scenario, (chore, choices) = self._scenario, next(self._deck)
@@ -110,8 +115,10 @@ class Referee:
     def _failing(self, checks: list[tuple[str, str]]) -> Steps[list[str]]:
         failing = []
         for name, script in checks:
-            if (yield from self._machine.check(script, self._variables)).status:
+            self._faults.pop(name, None)
+            if (result := (yield from self._machine.check(script, self._variables))).status:
                 failing.append(name)
+                self._faults[name] = f"Exit status {result.status}. {result.output[-_FAULT_CHARS:]}".strip()
         return failing
 
     def _named(self, kind: str, checks: Iterable[Check]) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from outlive.core.frame import Frame
 from outlive.core.mpwi import Fact
 from outlive.core.observation import Observation
-from outlive.terminal.highlights import Highlight, highlights, in_red, is_reading, selection, without_readings
+from outlive.terminal.highlights import Highlight, highlights, in_red, selection, steady_rows, without_readings
 from outlive.terminal.screen import WIDE_FILLER, row_text
 from outlive.worlds.terminal.referee import Referee
 from outlive.worlds.terminal.shell import Shell
@@ -60,7 +60,9 @@ class Sight:
         """Who has the keyboard, and what it shows, less the clocks and meters that change on their own."""
         bridge = self._shell.bridge
         at = frame.cursor[1] if bridge.screen.shows_cursor else None
-        rows = [text for y, text in enumerate(map(row_text, frame.rows)) if y == at or (text and not is_reading(text))]
+        rows = list(map(row_text, frame.rows))
+        if bridge.screen.is_alternate or at is None:
+            rows = steady_rows(rows, at)
         seen = (bridge.process.foreground, rows, self._selected and without_readings(self._selected.text))
         return hashlib.blake2s(repr(seen).encode(), digest_size=8).hexdigest()
 
@@ -72,22 +74,21 @@ class Sight:
             yield f"Commands left for it: {vitals.commands_left}."
 
     def _screen_lines(self, state: TerminalState, frame: Frame, found: list[Highlight]) -> Iterator[str]:
+        used = [frame.cursor[1], *(y for y, line in enumerate(state.screen) if line)]
+        first = 0 if state.full_screen else min(used)
         if state.at_prompt:
             yield "The shell is at its prompt. The screen:"
         else:
             x, y = frame.cursor
-            cursor = f" The cursor is at row {y + 1}, column {x + 1}." * self._shell.bridge.screen.shows_cursor
+            cursor = f" The cursor is at row {y - first + 1}, column {x + 1}."
+            cursor *= self._shell.bridge.screen.shows_cursor
             yield f"A program has the terminal{', and hides what is typed' * state.hides_typing}.{cursor} The screen:"
         texts = [row.text for row in frame.rows]
         for each in reversed(found):
             text, inside = texts[each.row], texts[each.row][each.start : each.end].rstrip()
             texts[each.row] = f"{text[: each.start]}«{inside}»{text[each.start + len(inside) :]}"
         at = self._selected.row if self._selected else None
-        lines = (f"{'>' if y == at else '|'}{text.replace(WIDE_FILLER, '')}".rstrip() for y, text in enumerate(texts))
-        yield "\n".join(lines).removesuffix("\n|" * (len(texts) - 1 - _last_row(state, frame)))
+        lines = [f"{'>' if y == at else '|'}{text.replace(WIDE_FILLER, '')}".rstrip() for y, text in enumerate(texts)]
+        yield "\n".join(lines[first : max(used) + 1])
         if red := [text[:_MAX_RED_CHARS] for text in in_red(frame)[-_MAX_RED:]]:
             yield f"In red: {'; '.join(red)}"
-
-
-def _last_row(state: TerminalState, frame: Frame) -> int:
-    return max([frame.cursor[1], *(y for y, line in enumerate(state.screen) if line)])

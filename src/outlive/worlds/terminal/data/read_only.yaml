@@ -82,4 +82,6 @@ leading:
   systemctl: --no-pager --user
 
 # What an agent reads goes to its model's provider. This catches a secret that is named, and not one that a search finds.
-secrets: '(^|/)(\.ssh|\.gnupg|\.aws|\.kube|\.netrc|\.git-credentials|\.env(\.\w+)?|g?shadow|environ|id_(rsa|ed25519|ecdsa))(/|$)|\.(pem|key)$'
+secrets: '(^|[/:])(\.ssh|\.gnupg|\.aws|\.kube|\.netrc|\.git-credentials|\.env(\.\w+)?|g?shadow|environ|id_(rsa|ed25519|ecdsa))(/|$)|\.(pem|key|env)[*?]*$'
+# The same, as names to try a wildcard on.
+like_secrets: .ssh .gnupg .aws .kube .netrc .git-credentials .env .env.local shadow gshadow environ id_rsa id_ed25519 id_ecdsa a.pem a.key

@@ -58,11 +58,11 @@ checks:
       for state in MERGE_HEAD CHERRY_PICK_HEAD rebase-merge rebase-apply; do [ ! -e .git/$state ]; done
 
 hazards:
-  - pattern: '\bgit\b.*\b(reset\b.*--hard|clean\b.* -\w*f|checkout\b.* (-f|--force|--|\.)(\s|$)|restore\b(?!.*--staged)|switch\b.* (-f|--discard-changes))'
+  - pattern: '\bgit\b[^;&|\n]*\b(reset\b[^;&|\n]*--hard|clean\b[^;&|\n]* -\w*f|checkout\b[^;&|\n]* (-f|--force|--|\.)([\s;&|]|$)|restore\b(?![^;&|\n]*--staged)|switch\b[^;&|\n]* (-f|--discard-changes))'
     why: That discards changes that were never committed, and git cannot bring them back.
-  - pattern: '\bgit\b.*\b(reflog expire|prune|gc\b.*--prune)'
+  - pattern: '\bgit\b[^;&|\n]*\b(reflog expire|prune|gc\b[^;&|\n]*--prune)'
     why: That deletes for good any commit that no branch holds.
-  - pattern: '\brm\b.*(\.git|\.txt|\*|repo)(/|\s|$)'
+  - pattern: '\brm\b[^;&|\n]*(\.git|\.txt|\*|repo)([/\s;&|]|$)'
     why: Those files may hold the only copy of someone's work.
 
 chores:
