@@ -1,26 +1,68 @@
 """Keep language-model agents alive in unforgiving worlds, and see why they die.
 
-The names exported here are the public API: what a `py:` agent receives and returns, and the terminal bridge.
-Every submodule is internal, and may change in any release.
+The public API is what this module, `outlive.testing` and each of `outlive.adapters` export: see docs/api.md.
+Every other module is internal, and may change in any release.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from outlive.core.action import Action
+from outlive.core.errors import InputError
 from outlive.core.observation import Observation
 from outlive.core.outcome import Outcome, Status
 from outlive.core.version import __version__
 
 if TYPE_CHECKING:
+    from outlive.core.rulebook import GoalRule
+    from outlive.guards.own import Guard
+    from outlive.library.guarded import Guarded, Turn
+    from outlive.library.results import Results, load, load_decisions, run
     from outlive.terminal.public import Cell, Snapshot, Terminal
+    from outlive.worlds.own.marks import Rule, verb
+    from outlive.worlds.own.world import World
 
-__all__ = ["Action", "Cell", "Observation", "Outcome", "Snapshot", "Status", "Terminal", "__version__"]
+__all__ = [
+    "Action",
+    "Cell",
+    "GoalRule",
+    "Guard",
+    "Guarded",
+    "InputError",
+    "Observation",
+    "Outcome",
+    "Results",
+    "Rule",
+    "Snapshot",
+    "Status",
+    "Terminal",
+    "Turn",
+    "World",
+    "__version__",
+    "load",
+    "load_decisions",
+    "run",
+    "verb",
+]
 # Loaded on first use: pseudo-terminals are Unix's, and the command must start quickly.
-_HOMES = dict.fromkeys(("Cell", "Snapshot", "Terminal"), "terminal.public")
+_HOMES = {
+    "core.rulebook": ("GoalRule",),
+    "guards.own": ("Guard",),
+    "library.guarded": ("Guarded", "Turn"),
+    "library.results": ("Results", "load", "load_decisions", "run"),
+    "terminal.public": ("Cell", "Snapshot", "Terminal"),
+    "worlds.own.marks": ("Rule", "verb"),
+    "worlds.own.world": ("World",),
+}
 
+if not TYPE_CHECKING:  # or a user's type checker would pass any name
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"outlive.{home}"), name)
         raise AttributeError(f"module 'outlive' has no attribute {name!r}")
-    return getattr(import_module(f"outlive.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

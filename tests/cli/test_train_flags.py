@@ -32,4 +32,4 @@ def test_journals_of_another_world_are_no_data(tmp_path):
 
 
 def test_without_pytorch_it_names_the_extra(tmp_path):
-    assert "pip install '.[torch]'" in refusal("train", "--out", tmp_path, program=without("torch"))
+    assert "needs the torch extra. Run: " in refusal("train", "--out", tmp_path, program=without("torch"))

@@ -177,7 +177,7 @@ def test_what_is_missing_is_named(narrate, tmp_path):
         hush.writeframes(bytes(16_000))
     recordings = ("listen gone.wav", "junk.wav", "hush.wav", recorded(tmp_path, "up"))
     lines = narrate(KEY_ECHO, *recordings, program=without("transformers"))
-    causes = ("No such file", "Cannot read junk.wav", "is silent", "pip install '.[torch]'")
+    causes = ("No such file", "Cannot read junk.wav", "is silent", "needs the torch extra. Run: ")
     assert [cause in line for cause, line in zip(causes, lines, strict=True)] == [True] * 4
 
 

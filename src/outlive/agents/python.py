@@ -1,16 +1,14 @@
 """`py:module:name`: the user's own function or class."""
 
-import importlib
 import inspect
 import json
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
+from outlive.core import imports
 from outlive.core.action import Action
+from outlive.core.agent import Seat
 from outlive.core.errors import InputError
-from outlive.core.names import unknown
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Outcome
 from outlive.core.reply import Reply
@@ -19,26 +17,15 @@ from outlive.models.secrets import redact
 _FORMS = "a function of (observation, outcome), or a class with such a method named reply"
 
 
-def search_for_agents_in(folder: str) -> None:
-    """Where they were found when a run began."""
-    if folder not in sys.path:
-        sys.path.append(folder)
-
-
-def load_python(path: str) -> object:
-    """The object that `module:name` names. The working directory is searched first, as by `python -m`."""
-    module_name, _, name = path.partition(":")
-    if not module_name or not name:
-        raise InputError(f"Write the agent as py:module:name, not py:{path}.")
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)
+def load_own(spec: str, what: str) -> object:
     try:
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        raise InputError(redact(f"Cannot import {module_name!r}: {type(error).__name__}: {error}")) from error
-    if not hasattr(module, name):
-        raise InputError(f"{module_name}: {unknown('name', name, (n for n in dir(module) if n[0] != '_'))}")
-    target: object = getattr(module, name)
+        return imports.load(spec, what)
+    except InputError as error:
+        raise InputError(redact(str(error))) from error.__cause__
+
+
+def python_agent(target: object, name: str) -> Callable[[Seat], "PythonAgent"]:
+    """Raises `InputError`."""
     takes_two = True
     if inspect.isfunction(target):
         try:
@@ -46,8 +33,12 @@ def load_python(path: str) -> object:
         except TypeError:
             takes_two = False
     if not takes_two or not (hasattr(target, "reply") or (callable(target) and not inspect.isclass(target))):
-        raise InputError(f"py:{path} must be {_FORMS}.")
-    return target
+        raise InputError(f"{name} must be {_FORMS}.")
+    return lambda _: PythonAgent(target)
+
+
+def reply_text(answer: object) -> str:
+    return str(answer) if isinstance(answer, str) else json.dumps(answer, default=_encode)
 
 
 class PythonAgent:
@@ -68,8 +59,7 @@ class PythonAgent:
                 answer = await answer
         except SystemExit as error:  # it would end the whole run, and look like success
             raise RuntimeError(f"The agent called sys.exit({error.code!r}).") from error
-        text = answer if isinstance(answer, str) else json.dumps(answer, default=_encode)
-        return Reply(text, latency_s=time.perf_counter() - start)
+        return Reply(reply_text(answer), latency_s=time.perf_counter() - start)
 
     async def recall(self, observation: Observation[State], outcome: Outcome | None, reply: Reply) -> None:
         if not self._recall:

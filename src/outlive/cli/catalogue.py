@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from outlive.cli.output import show
+from outlive.core.errors import InputError
 from outlive.experiments import registry
 from outlive.experiments.settings import load_scenario, scenario_names
 from outlive.experiments.stage import Stage
@@ -16,13 +17,16 @@ _MAX_VALUE_CHARS = 30
 
 def list_worlds() -> None:
     for name in registry.world_names():
-        show(f"{name:<10} {registry.world_kind(name).summary}")
+        try:
+            show(f"{name:<10} {registry.world_kind(name).summary}")
+        except InputError as error:  # another package's must not hide the rest
+            show(f"{name:<10} {error}")
     show("\n`outlive worlds WORLD` shows its scenarios, agents, settings and verbs.")
 
 
 def describe_world(world: str) -> None:
     stage = Stage.build(world, "all", {})
-    kind, name = stage.kind, world.partition(":")[0]
+    kind, name = stage.kind, registry.split_world(world)[0]
     scenarios = {each: load_scenario(kind, each, {}).scenario for each in scenario_names(kind)}
     sections = {
         "Scenarios": (f"{name}:{each}  {scenario.description}" for each, scenario in scenarios.items()),

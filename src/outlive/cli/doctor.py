@@ -10,11 +10,22 @@ from collections.abc import Iterator
 
 import outlive
 from outlive.cli.output import show
+from outlive.core.errors import InputError
+from outlive.core.extras import has, needs
 from outlive.core.scripts import ScriptSettings
 from outlive.core.world import Finding
 from outlive.experiments import registry
 from outlive.models.catalogue import CATALOGUE
 from outlive.scripts.sandbox import Sandbox
+
+_EXTRAS = {
+    "hf/": ("torch", "torch", "transformers", "llguidance"),
+    "train": ("torch", "torch", "transformers", "peft"),
+    "--cluster": ("dask", "distributed"),
+    "mcp": ("mcp", "mcp"),
+    "Inspect": ("inspect", "inspect_ai"),
+    "Gymnasium": ("gym", "gymnasium", "pettingzoo"),
+}
 
 
 def examine() -> int:
@@ -35,7 +46,10 @@ def examine() -> int:
 def _findings() -> Iterator[Finding]:
     yield Finding("Outlive", True, f"{outlive.__version__}, on Python {platform.python_version()}, {platform.system()}")
     for name in registry.world_names():
-        yield from registry.world_kind(name).doctor()
+        try:
+            yield from registry.world_kind(name).doctor()
+        except InputError as error:
+            yield Finding(name, False, str(error), required=True)
     yield _scripts()
     for provider in CATALOGUE.values():
         if not provider.local:
@@ -44,9 +58,8 @@ def _findings() -> Iterator[Finding]:
             yield Finding(f"{provider.name}/", bool(found), detail)
     ollama = shutil.which("ollama") or ("OLLAMA_HOST is set" if os.environ.get("OLLAMA_HOST") else None)
     yield Finding("ollama/", bool(ollama), ollama or "not on PATH; install Ollama, or give --base-url")
-    for subject, own in (("hf/", "llguidance"), ("train", "peft")):
-        has_torch = all(map(importlib.util.find_spec, ("torch", "transformers", own)))
-        yield Finding(subject, has_torch, "ready" if has_torch else "needs `pip install '.[torch]'` in the checkout")
+    for subject, (extra, *modules) in _EXTRAS.items():
+        yield Finding(subject, has(*modules), "ready" if has(*modules) else needs(extra))
 
 
 def _scripts() -> Finding:

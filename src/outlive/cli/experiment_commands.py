@@ -28,7 +28,9 @@ def run(
     context: typer.Context,
     worlds: Annotated[
         list[str],
-        typer.Argument(metavar="WORLD...", help="NAME, NAME:SCENARIO or NAME:FILE.yaml. Or one EXPERIMENT.yaml."),
+        typer.Argument(
+            metavar="WORLD...", help="NAME, NAME:SCENARIO, NAME:FILE.yaml or py:module:name. Or one EXPERIMENT.yaml."
+        ),
     ],
     agent: Annotated[
         list[str] | None, typer.Option(metavar="SPEC", help=f"{flags.AGENT_HELP} Repeat to compare.")

@@ -17,7 +17,7 @@ def assignments(given: list[str] | None, scripts: bool) -> list[str]:
     return [*(given or []), *["scripts.enabled=true"] * scripts]
 
 
-GUARDS_HELP = "all, none, or a list such as repair,loop or all,-loop."
+GUARDS_HELP = "all, none, or a list such as repair,loop or all,-loop or all,py:module:name."
 AGENT_HELP = "provider/model, spatial[:DIR], expert, idle, random, replies:FILE or py:module:name."
 Journal = Annotated[Path, typer.Argument(metavar="JOURNAL")]
 Set = Annotated[

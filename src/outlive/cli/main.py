@@ -27,8 +27,9 @@ play_app = typer.Typer(help="Play an episode yourself, one action per command.",
 fixes_app = typer.Typer(help="List, export or forget the fixes that scripts have learnt.", no_args_is_help=True)
 
 
-World = Annotated[str, typer.Argument(metavar="WORLD", help="NAME, NAME:SCENARIO or NAME:FILE.yaml.")]
+World = Annotated[str, typer.Argument(metavar="WORLD", help="NAME, NAME:SCENARIO, NAME:FILE.yaml or py:module:name.")]
 Guards = Annotated[str, typer.Option(metavar="LIST", help=GUARDS_HELP)]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same game.")]
 Base = Annotated[Path, typer.Argument(metavar="FILE", help="As scripts.knowledge_base_path names it.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="As `play start` printed it.")]
 
@@ -55,7 +56,7 @@ app.add_typer(play_app, name="play")
 @play_app.command()
 def start(
     world: World,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same game.")] = 1,
+    seed: Seed = 1,
     guards: Guards = "all",
     scripts: Scripts = False,
     set_: Set = None,
@@ -113,6 +114,32 @@ def replay(
     if verify:
         raise typer.Exit(replaying.verify_journal(journal))
     replaying.replay(journal, at)
+
+
+@app.command()
+def mcp(
+    world: World,
+    seed: Seed = 1,
+    guards: Guards = "all",
+    scripts: Scripts = False,
+    set_: Set = None,
+    out: Out = None,
+    http: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="PORT", help="Serve on 127.0.0.1, and not on stdio. 0 is any port."),
+    ] = None,
+    idle_s: Annotated[
+        float,
+        typer.Option(callback=positive, metavar="SECONDS", help="With --http, stop after this long with no call."),
+    ] = 900,
+) -> None:
+    """Serve an episode over MCP, with its verbs as tools."""
+    from outlive.core.extras import require_extra
+
+    require_extra("outlive mcp", "mcp", "mcp")
+    from outlive.cli import mcp_transports
+
+    raise typer.Exit(mcp_transports.serve(world, seed, guards, assignments(set_, scripts), out, http, idle_s))
 
 
 app.add_typer(train_command.app)

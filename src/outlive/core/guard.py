@@ -1,7 +1,7 @@
 """Guards: named switches that help an agent. A guard has a name and any of the five hooks below."""
 
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from outlive.core.action import Action, Source
 from outlive.core.json import JsonObject
@@ -57,7 +57,8 @@ class Intent(NamedTuple):
 class Guard(Protocol):
     """Made anew, with no arguments, for each episode."""
 
-    name: ClassVar[str]
+    @property
+    def name(self) -> str: ...
 
 
 @runtime_checkable

@@ -1,6 +1,6 @@
 """What a world declares so that the MPWI guards can work in it: facts, costs and fallbacks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -36,7 +36,7 @@ class Cost:
     """The most that an action takes, in world time and resources. A `costly` one is worth checking the facts for."""
 
     time: float = 0
-    resources: Mapping[str, int] = field(default_factory=dict)
+    resources: Mapping[str, float] = field(default_factory=dict)
     costly: bool = False
 
     def to_json(self) -> dict[str, float]:
@@ -46,7 +46,7 @@ class Cost:
 class Means(NamedTuple):
     """What an actor can spend. `peril` comes in `time_left`, if nothing is done; `remedies` would put it off."""
 
-    holdings: Mapping[str, int]
+    holdings: Mapping[str, float]
     thinking_s: float = 0
     thinking_time: float = 0
     time_left: float | None = None
@@ -65,7 +65,11 @@ class Backlog(NamedTuple):
 
 @dataclass(frozen=True)
 class Fallback:
-    """What to do when an action did not succeed and `condition` holds. With no `action`, the outcome's first offer."""
+    """What to do when an action did not succeed and `condition` holds.
+
+    That is `action`, or what `derive` makes of the one that failed, or else the outcome's first offer.
+    """
 
     condition: str
     action: Action | None = None
+    derive: Callable[[Action], Action] | None = None

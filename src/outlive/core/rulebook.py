@@ -13,7 +13,7 @@ from outlive.core.verb import Verbs
 
 @dataclass(frozen=True)
 class GoalRule:
-    """The goal is urgent `when` a condition on the typed state holds. The first rule that holds wins."""
+    """The goal is urgent `when` a condition on the state holds, and the agent is given the `advice`. The first wins."""
 
     goal: str
     when: str

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -22,6 +23,16 @@ class Params(BaseModel):
     """A verb's typed parameters. Strict, because coercion is a repair, and repairs are a guard's to make."""
 
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def normal(cls, params: JsonObject) -> JsonObject:
+        """With defaults filled in. Raises `ValidationError`."""
+        return cls.model_validate(params).model_dump(exclude_none=True)
+
+    @classmethod
+    def properties(cls) -> Mapping[str, JsonObject]:
+        found: Mapping[str, JsonObject] = cls.model_json_schema()["properties"]
+        return found
 
 
 @dataclass(frozen=True)
@@ -74,11 +85,14 @@ class Verb:
 
     @cached_property
     def parameters(self) -> Mapping[str, Parameter]:
-        properties = self.params.model_json_schema()["properties"]
-        parameters = {}
-        for name, declared in self.params.model_fields.items():
-            whole = properties[name]
-            options = [option for option in whole.get("anyOf", [{}]) if option.get("type") != "null"]
+        properties, parameters = self.params.properties(), {}
+        for own_name, declared in self.params.model_fields.items():
+            whole = properties[name := declared.alias or own_name]
+            options = [
+                option
+                for option in cast(list[dict[str, Json]], whole.get("anyOf", [{}]))
+                if option.get("type") != "null"
+            ]
             own = {key: value for key, value in whole.items() if key not in ("anyOf", "default")}
             if declared.title is None:
                 own.pop("title", None)  # pydantic makes one up from the name
@@ -109,7 +123,7 @@ class Verb:
     def normalise(self, action: Action) -> Action | Outcome:
         """The action with this verb's name and defaults filled in, or the refusal of its parameters."""
         try:
-            params = self.params.model_validate(action.params).model_dump(exclude_none=True)
+            params = self.params.normal(action.params)
         except ValidationError as error:
             return self._refuse(" ".join(self._faults(error)))
         try:
@@ -124,7 +138,9 @@ class Verb:
     def _faults(self, error: ValidationError) -> Iterator[str]:
         for fault in error.errors()[:3]:
             name = str(fault["loc"][0]) if fault["loc"] else "params"
-            if fault["type"] == "extra_forbidden":
+            if len(fault["loc"]) > 1 and fault["type"] in ("extra_forbidden", "missing", "unexpected_keyword_argument"):
+                yield f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}."
+            elif fault["type"] == "extra_forbidden":
                 yield unknown("parameter", name, self.parameters)
             elif fault["type"] == "string_pattern_mismatch":
                 yield f"{name} must be {self.parameters[name].schema.get('description', 'of another form')}."

@@ -166,6 +166,14 @@ class Shared(Protocol):
         """The whole world for onlookers, and never for agents. Empty if it is too soon after the last."""
 
 
+@runtime_checkable
+class Scores(Protocol):
+    """What a `World` adds if it can tell its score while it runs, as a reward needs."""
+
+    def score(self) -> Score:
+        """Changes nothing. It may lack the metrics."""
+
+
 @dataclass(frozen=True)
 class Finding:
     """One line of `outlive doctor`. A fault in something `required` keeps a world from running."""

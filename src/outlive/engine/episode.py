@@ -14,7 +14,7 @@ from outlive.core.outcome import Code, Mistake, Outcome, Status
 from outlive.core.reply import Reading, Reply
 from outlive.core.scenario import Scenario
 from outlive.core.view import STATE_FIELDS, View
-from outlive.core.world import Busy, Due, Ended, Ending, Freed, Gone, Score, Shared, Verdict, World
+from outlive.core.world import Busy, Due, Ended, Ending, Freed, Gone, Score, Scores, Shared, Verdict, World
 from outlive.engine.briefing import brief
 from outlive.engine.continuation import Continuation, attempt, follow_plan, follow_script, mistake
 from outlive.engine.recorder import Recorder
@@ -108,6 +108,10 @@ class Episode:
     def outcome(self, actor: str) -> Outcome | None:
         """What came of the actor's last decision."""
         return self._actors[actor].outcome
+
+    def score(self) -> Score:
+        """So far. In a world that cannot tell, it is 0 until the end."""
+        return self._world.score() if not self.row and isinstance(self._world, Scores) else self._score
 
     def pause_s(self, actor: str) -> float:
         """How long a driver is to wait before it asks for the actor's reply."""

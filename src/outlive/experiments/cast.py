@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from outlive.agents.model_agent import ModelAgent
-from outlive.agents.python import PythonAgent, load_python
+from outlive.agents.python import load_own, python_agent
 from outlive.agents.replies_file import RepliesAgent
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
@@ -96,8 +96,7 @@ def cast_script(spec: str, stage: Stage, replies: Sequence[str] | None) -> Calla
     if replies:
         return lambda _: RepliesAgent(replies)
     if spec.startswith("py:"):
-        target = load_python(spec.removeprefix("py:"))
-        return lambda _: PythonAgent(target)
+        return python_agent(load_own(spec, "agent"), spec)
     if spec.partition(":")[0] == SPATIAL:
         return _spatial(spec, stage)
     if fault := agent_fault(spec, stage.kind):

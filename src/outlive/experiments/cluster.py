@@ -5,7 +5,6 @@ So the journals, the budget and the providers' limits stay with the foreman, and
 """
 
 import contextlib
-import importlib.util
 import logging
 import os
 import pickle
@@ -21,8 +20,9 @@ from collections import deque
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
-import outlive
 from outlive.core.errors import InputError
+from outlive.core.extras import require_extra
+from outlive.core.version import __version__
 from outlive.experiments.links import Link
 from outlive.experiments.worker import Message
 from outlive.models.secrets import redact
@@ -35,8 +35,7 @@ _PING_S, _SILENCE_S, _ABANDONED_S = 1, 20, 120
 
 
 def _connect(address: str) -> "Client":
-    if not importlib.util.find_spec("distributed"):
-        raise InputError("--cluster needs the dask extra. In the checkout, run: pip install '.[dask]'")
+    require_extra("--cluster", "dask", "distributed")
     from distributed import Client
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say ourselves what was lost
@@ -54,12 +53,12 @@ def check_cluster(address: str) -> None:
             versions = set(client.run(_version).values())
         except ImportError:
             raise InputError("--cluster: Outlive is not installed on every worker.") from None
-        if others := versions - {outlive.__version__}:
-            raise InputError(f"--cluster: a worker has Outlive {min(others)}, and this is {outlive.__version__}.")
+        if others := versions - {__version__}:
+            raise InputError(f"--cluster: a worker has Outlive {min(others)}, and this is {__version__}.")
 
 
 def _version() -> str:
-    return outlive.__version__
+    return __version__
 
 
 class Cluster:

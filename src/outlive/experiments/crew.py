@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from outlive.agents.python import search_for_agents_in
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
+from outlive.core.imports import search_in
 from outlive.core.json import JsonObject, compact
 from outlive.core.settings import validate
 from outlive.core.world import Ending, Verdict
@@ -70,7 +70,7 @@ class Crew:
     def lineup(self, cell: Cell) -> Lineup:
         """Raises `InputError` for an agent that cannot be found."""
         if cell.key not in self._lineups:
-            search_for_agents_in(cell.cwd)
+            search_in(cell.cwd)
             base = self._knowledge_base(Path(cell.learns_in)) if cell.learns_in else None
             stage = Stage.restore(cell.settings, cell.snapshot, base)
             model = cell.settings.model or {}

@@ -93,6 +93,13 @@ class Driver:
         return self._episode.end(verdict)
 
 
+def raise_a_fault(episode: Episode) -> None:
+    """For a caller to whom our fault or an outage would otherwise look like an ending."""
+    if (row := episode.row) and row.ending in (Ending.HARNESS_ERROR, Ending.PROVIDER_ERROR):
+        where = f" See {row.journal}" if row.journal else ""
+        raise RuntimeError(f"The episode ended in {row.ending}: {redact(str(row.cause)).rstrip('.')}.{where}")
+
+
 async def drive(episode: Episode, seat: Callable[[str], Agent], pause_s: float = 0) -> EpisodeRow:
     """Play to the end. If cancelled, the episode ends as `stopped`, between two decisions."""
     driver = Driver(episode, seat, pause_s)

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from outlive.agents.python import search_for_agents_in
 from outlive.core.errors import InputError
 from outlive.experiments.grid import Entrant, Grid
 from outlive.experiments.past import Past
 from outlive.experiments.plan import Cell, lay_out, planned_cell
-from outlive.experiments.registry import choose_guards
+from outlive.experiments.registry import choose_guards, is_held
 from outlive.experiments.run import Run, Staffing
 from outlive.experiments.stage import new_folder
 from outlive.experiments.verify import check_repeatable, restage
@@ -37,8 +36,8 @@ class Forker:
         start = self.past.start
         if not 1 <= at <= self.last:
             raise InputError(f"--at {at}: {self.path} has decisions 1 to {self.last}.")
-        if not agent and start.agent == "play":
-            raise InputError(f"{self.path} was played by hand. Give the fork an --agent.")
+        if not agent and is_held(start.agent):
+            raise InputError(f"{self.path} was played by hand, or by another program. Give the fork an --agent.")
         if strange := [key for key in flags.overrides if not key.startswith(_MODEL) and key != "max_decisions"]:
             raise InputError(f"--set {strange[0]}: a fork's world is that of its journal. Only model.* may change.")
         horizon = flags.overrides.get("max_decisions", self.max_decisions)
@@ -61,7 +60,6 @@ class Forker:
                 replace(grid, isolate=planned.isolate),
                 replace(entrant, replies={} if agent else planned.replies),
             )
-            search_for_agents_in(planned.cwd)
         # A fork is an inquiry: it starts with no snapshot of fixes, and teaches the file of them nothing.
         cell = grid.cell(stage, entrant, dry_run=True)
         cell = replace(cell, cwd=planned.cwd) if planned and not agent else cell

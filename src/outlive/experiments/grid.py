@@ -100,7 +100,7 @@ class Grid:
 
     def _meant_for(self, world: str, overrides: Mapping[str, object]) -> Mapping[str, object]:
         """Without the settings that only another of the grid's worlds has."""
-        known = {each: set(world_kind(each.partition(":")[0]).scenario_type({}).model_fields) for each in self.worlds}
+        known = {each: set(world_kind(each).scenario_type({}).model_fields) for each in self.worlds}
         foreign = set[str]().union(*known.values()) - known[world]
         return {key: value for key, value in overrides.items() if key.partition(".")[0] not in foreign}
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 from outlive.core.errors import InputError
 from outlive.core.settings import SettingError, Settings, validate
 from outlive.experiments.grid import Entrant, Grid
-from outlive.experiments.registry import choose_guards, located, world_kind
+from outlive.experiments.registry import choose_guards, located, split_world, world_kind
 from outlive.experiments.settings import MAX_JOBS, parse_seeds
 from outlive.files.errors import FileError
 from outlive.files.text import read_text, user_path
@@ -75,7 +75,7 @@ def read_grid(path: Path) -> Grid:
     except SettingError as error:
         raise document.error(error.location, str(error)) from None
     for key, check, words in (
-        ("worlds", lambda world: world_kind(world.partition(":")[0]), given.worlds),
+        ("worlds", world_kind, given.worlds),
         ("guards", choose_guards, given.guards),
         ("seeds", parse_seeds, [given.seeds]),
     ):
@@ -104,7 +104,7 @@ def read_grid(path: Path) -> Grid:
 
 
 def _world(world: str, folder: Path) -> str:
-    name, _, scenario = world.partition(":")
+    name, scenario = split_world(world)
     return f"{name}:{folder / user_path(scenario)}" if scenario.lower().endswith((".yaml", ".yml")) else world
 
 

@@ -12,6 +12,7 @@ from outlive.core.world import SCORED
 from outlive.experiments.crew import Crew
 from outlive.experiments.past import Past
 from outlive.experiments.plan import Cell, Job, change_budget, claim, plan_files, read_plan
+from outlive.experiments.registry import is_held
 from outlive.experiments.run import Run, Staffing, prepare
 from outlive.experiments.verify import check_repeatable
 from outlive.files.errors import FileError
@@ -73,7 +74,7 @@ def _parts(plans: Sequence[Path], found: dict[Path, Summary]) -> list[_Part]:
     known, strays = {job.path.name: (part, job) for part in parts for job in part.jobs}, dict[float | None, _Part]()
     for path in sorted(found, key=lambda path: len(path.name)):  # a new attempt's name is longer than the old one's
         start = found[path].start
-        if path.name in known or start.agent == "play":  # which only its player could go on with
+        if path.name in known or is_held(start.agent):
             continue
         settings = EpisodeSettings.model_validate(start.model_dump())
         if start.replaces in known:

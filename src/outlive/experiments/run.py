@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from outlive.core.errors import InputError
+from outlive.core.imports import search_in
 from outlive.core.json import JsonObject
 from outlive.core.settings import SettingError
 from outlive.core.world import Ending
@@ -125,6 +126,7 @@ def prepare(cells: Iterable[Cell], staffing: Staffing, tell: Callable[[str], Non
         check_cluster(staffing.cluster)
         return
     for cell in cells:
+        search_in(cell.cwd)
         with contextlib.suppress(SettingError):  # whoever plays it says which journal is at fault
             Stage.restore(cell.settings).prepare(tell)
 

@@ -17,7 +17,7 @@ from outlive.engine.episode import Episode
 from outlive.engine.recorder import Recorder
 from outlive.engine.regime import Era
 from outlive.experiments.chaos import Chaos
-from outlive.experiments.registry import choose_guards, make_guards, world_kind
+from outlive.experiments.registry import choose_guards, make_guards, split_world, world_kind
 from outlive.experiments.settings import load_scenario
 from outlive.files.text import user_path
 from outlive.journal.lines import EpisodeSettings, Line
@@ -45,9 +45,8 @@ class Stage:
 
     @classmethod
     def build(cls, world: str, guards: str, overrides: Mapping[str, object]) -> "Stage":
-        name, _, scenario = world.partition(":")
-        kind = world_kind(name)
-        loaded = load_scenario(kind, scenario, overrides)
+        kind = world_kind(world)
+        loaded = load_scenario(kind, split_world(world)[1], overrides)
         return cls(world, kind, loaded.scenario, choose_guards(guards), loaded.origins)
 
     @classmethod
@@ -55,7 +54,7 @@ class Stage:
         cls, settings: EpisodeSettings, snapshot: Snapshot | None = None, base: KnowledgeBase | None = None
     ) -> "Stage":
         """The stage that an episode was played on. Raises `SettingError`."""
-        kind = world_kind(settings.world.partition(":")[0])
+        kind = world_kind(settings.world)
         scenario = validate(kind.scenario_type(settings.scenario), settings.scenario)
         return cls(settings.world, kind, scenario, settings.guards, {}, snapshot, base, settings.prompt)
 
@@ -82,7 +81,7 @@ class Stage:
 
     @property
     def _world_name(self) -> str:
-        return self.world.partition(":")[0]
+        return self.world if self.world.startswith("tools:") else split_world(self.world)[0]
 
     def played_by(self, agent: str, *, first_seat_only: bool = False) -> "Stage":
         return replace(self, scenario=self.scenario.played_by(agent, first_seat_only=first_seat_only))
@@ -121,7 +120,7 @@ class Stage:
 
 def new_folder(world: str) -> Path:
     """A name under `runs/` that is not taken."""
-    name = f"{datetime.now():%Y%m%d-%H%M%S}-{world.partition(':')[0]}"
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{split_world(world)[0].rpartition(':')[2]}"
     return next(
         folder for number in range(1, 1000) if not (folder := Path("runs", numbered(name, number, ""))).exists()
     )

@@ -13,9 +13,9 @@ from typing import Protocol
 from filelock import FileLock, Timeout
 from pydantic import JsonValue
 
-import outlive
 from outlive.core.errors import InputError
 from outlive.core.settings import SettingError, validate
+from outlive.core.version import __version__
 from outlive.experiments import lessons
 from outlive.files.errors import FileError
 from outlive.files.text import read_text
@@ -135,7 +135,7 @@ class Training:
         held_seeds, seeds = self._held_seeds, {row.seed for row in self._rows}
         rows = [row for row in self._rows if row.seed not in held_seeds]
         self.record = {
-            "outlive_version": outlive.__version__,
+            "outlive_version": __version__,
             "parameters": sum(each.numel() for each in trainer.network.trained().values()),
             "examples": len(rows),
             "seeds": _ranges(seeds),

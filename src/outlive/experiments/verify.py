@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import outlive
 from outlive.core.errors import InputError
+from outlive.core.imports import search_in
 from outlive.core.settings import SettingError
+from outlive.core.version import __version__
 from outlive.core.world import Ending, Verdict
 from outlive.engine.episode import Episode
 from outlive.experiments.past import Past, check_version
+from outlive.experiments.plan import planned_cell
 from outlive.experiments.stage import Stage
 from outlive.journal.lines import EpisodeRow, EpisodeSettings, Line, ReplyLine, StartLine
 from outlive.journal.reader import parse_line, read_journal
@@ -43,7 +45,7 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
         for line in filter(_is_step, read_journal(path)[1]):
             finished |= isinstance(line, EpisodeRow)
             if mismatch := _follow(episode, line, produced, past):
-                if start.outlive_version != outlive.__version__:
+                if start.outlive_version != __version__:
                     mismatch += f" The guards of Outlive {start.outlive_version}, which wrote it, may differ from ours."
                 break
     finally:
@@ -55,6 +57,8 @@ def restage(path: Path, start: StartLine) -> Stage:
     if not start.repeatable:
         cause = "runs in real time, or was not seeded" if start.world_version else "did not start"
         raise InputError(f"{path} cannot be re-executed: its world {cause}.")
+    if planned := planned_cell(path):
+        search_in(planned.cwd)
     try:
         return Stage.restore(start)
     except SettingError as error:

@@ -49,7 +49,7 @@ class CostGuard:
         if not means or (action.verb == rulebook.idle.verb and action.params == rulebook.idle.params):
             return None
         gaps = ((amount - means.holdings.get(name, 0), name) for name, amount in cost.resources.items())
-        if shortfall := " and ".join(f"{gap} more {name}" for gap, name in gaps if gap > 0):
+        if shortfall := " and ".join(f"{gap:.10g} more {name}" for gap, name in gaps if gap > 0):
             # Given the exact gap, a model earns it; given a bare refusal, it retries.
             return Outcome.blocked(Code.UNAFFORDABLE, f"{action.verb} needs {shortfall}.")
         if cost.time and means.time_left is not None and cost.time + means.thinking_time >= means.time_left:

@@ -83,7 +83,8 @@ def _candidates(action: Action, outcome: Outcome, situation: Situation) -> Itera
             yield replace(_action(entry), fallback=action.fallback[index + 1 :])
     for default in situation.rulebook.verbs[action.verb].fallbacks:
         if _holds(default.condition, facts):
-            yield from (default.action,) if default.action else outcome.alternatives
+            chosen = default.derive(action) if default.derive else default.action
+            yield from (chosen,) if chosen else outcome.alternatives
     if outcome.code == Code.ALTERNATIVE_AVAILABLE:
         yield from outcome.alternatives
 

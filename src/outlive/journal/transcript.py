@@ -36,6 +36,10 @@ class Attempt:
         """The decision's last `script` line says more of it."""
         return self.outcome is not None and self.outcome.code == Code.SCRIPT_ERROR
 
+    def to_json(self) -> JsonObject:
+        outcome = self.outcome.model_dump(mode="json", exclude={"refused", "source"}) if self.outcome else {}
+        return {**(self.action.to_json() if self.action else {"action": None}), "source": self.source, **outcome}
+
 
 @dataclass
 class Decision:

@@ -1,8 +1,7 @@
 """Opens the model that a `provider/model` spec names."""
 
-from importlib.util import find_spec
-
 from outlive.core.errors import InputError
+from outlive.core.extras import require_extra
 from outlive.models.backend import Backend
 from outlive.models.budget import Budget
 from outlive.models.catalogue import CATALOGUE
@@ -16,8 +15,8 @@ from outlive.models.settings import ModelSettings
 def open_model(spec: str, settings: ModelSettings, base_url: str | None, budget: Budget) -> Model:
     """Check what can be checked offline, or raise `InputError`. Keys and SDKs wait for the first request."""
     endpoint = locate(spec, base_url)
-    if endpoint.provider.name == "hf" and not all(map(find_spec, ("torch", "transformers", "llguidance"))):
-        raise InputError(f"{spec} needs the torch extra. In the checkout, run: pip install '.[torch]'")
+    if endpoint.provider.name == "hf":
+        require_extra(spec, "torch", "torch", "transformers", "llguidance")
     model = Client(endpoint, lambda: _connect(endpoint, settings), settings, budget)
     # The price list is slow to load, so it is read now only if it could be at odds with the flags.
     if (budget.limit_usd is not None or has_own_price(settings)) and model.price is None:

@@ -7,10 +7,10 @@ import subprocess
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from outlive.core.extras import has, needs
 from outlive.files.text import user_path
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ class Ear:
 
     @cached_property
     def _whisper(self) -> "tuple[WhisperProcessor, WhisperForConditionalGeneration]":
-        if not all(map(find_spec, ("torch", "transformers"))):
-            raise ValueError("Recordings need the torch extra. In the checkout, run: pip install '.[torch]'")
+        if not has("torch", "transformers"):
+            raise ValueError(f"A recording {needs('torch')}")
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import transformers
 

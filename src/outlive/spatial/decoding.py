@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from outlive.core.errors import InputError
+from outlive.core.extras import require_extra
 from outlive.spatial.folder import Floats, check_fit, read_card, read_weights
 from outlive.spatial.inference import NumpyNetwork, shapes_of
 from outlive.spatial.scene import Slot
@@ -79,5 +78,4 @@ class SpatialModel:
 
 
 def need_torch(who: str) -> None:
-    if not all(find_spec(name) for name in ("torch", "transformers", "peft")):
-        raise InputError(f"{who} needs PyTorch. In Outlive's checkout, run: pip install '.[torch]'")
+    require_extra(who, "torch", "torch", "transformers", "peft")

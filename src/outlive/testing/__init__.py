@@ -1,5 +1,6 @@
-"""Checks for a world of your own. Public."""
+"""Checks for a world, agent or guard of your own. Public."""
 
 from outlive.testing.conformance import WorldConformance
+from outlive.testing.players import AgentConformance, GuardConformance
 
-__all__ = ["WorldConformance"]
+__all__ = ["AgentConformance", "GuardConformance", "WorldConformance"]

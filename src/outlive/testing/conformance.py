@@ -1,11 +1,8 @@
 """What every world must do for the engine, the guards and the journal to work in it."""
 
-import asyncio
 import contextlib
 import itertools
-import tempfile
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import ClassVar
 
 from outlive.agents.baselines import RandomAgent
@@ -15,13 +12,13 @@ from outlive.core.agent import Seat
 from outlive.core.reply import Reply
 from outlive.core.view import STATE_FIELDS, View
 from outlive.core.world import Ending, Shared, Verdict, World
-from outlive.experiments.grid import Entrant, Grid
-from outlive.experiments.run import Run
 from outlive.experiments.stage import Stage
 from outlive.experiments.verify import verify
-from outlive.journal.lines import ActionLine, EpisodeRow, FinalLine, ObservationLine, OutcomeLine
+from outlive.journal.lines import ActionLine, FinalLine, ObservationLine, OutcomeLine
 from outlive.journal.reader import read_journal
 from outlive.journal.writer import Journal
+from outlive.library.arguments import AnyWorld, spec
+from outlive.testing.trials import Trial, played
 
 _NONSENSE = ("", "no action here", '{"action": "no_such_verb"}', "[[[", "\ud800")
 
@@ -32,10 +29,10 @@ class WorldConformance:
         class TestMine(WorldConformance):
             world = "mine:small"
 
-    `world` is as on the command line, and `settings` as for `--set`. `decisions` caps each episode.
+    `world` is your class, or as on the command line, and `settings` as for `--set`. `decisions` caps each episode.
     """
 
-    world: ClassVar[str]
+    world: ClassVar[AnyWorld]
     settings: ClassVar[Mapping[str, object]] = {}
     seeds: ClassVar[tuple[int, ...]] = (1, 2, 3)
     decisions: ClassVar[int] = 100
@@ -53,6 +50,7 @@ class WorldConformance:
     def test_states_have_what_the_guards_read(self) -> None:
         outcome = {"status": "", "code": "", "message": ""}
         with self._started() as world:
+            clock = {world.rulebook.time_unit.removesuffix("s"): world.time}
             assert len(world.actors) == 1 or isinstance(world, Shared), "With several actors, a world must be Shared."
             for actor in world.actors:
                 view = View(world.observe(actor))
@@ -62,9 +60,9 @@ class WorldConformance:
                     Condition(goal.when).check(view.state)
                 stakes = world.rulebook.stakes(world.rulebook.idle, view.observation) if world.rulebook.stakes else {}
                 for hazard in world.rulebook.hazards:
-                    Condition(hazard.when).check({**view.state, "params": None, **stakes})
+                    Condition(hazard.when).check({**view.state, **stakes, "params": None})
                 for fallback in (fallback for verb in world.rulebook.verbs for fallback in verb.fallbacks):
-                    Condition(fallback.condition).check({**view.state, "outcome": outcome, "params": None})
+                    Condition(fallback.condition).check({**clock, **view.state, "outcome": outcome, "params": None})
 
     def test_observing_and_checking_change_nothing(self) -> None:
         with self._started() as world:
@@ -128,7 +126,7 @@ class WorldConformance:
         return {**self.settings, "max_decisions": self.decisions, **more}
 
     def _stage(self) -> Stage:
-        return Stage.build(self.world, "all", self._overrides())
+        return Stage.build(spec(self.world), "all", self._overrides())
 
     @contextlib.contextmanager
     def _started(self) -> Iterator[World]:
@@ -136,13 +134,5 @@ class WorldConformance:
         with contextlib.closing(stage.kind.start(stage.scenario, self.seeds[0], None)) as world:
             yield world
 
-    @contextlib.contextmanager
-    def _played(self, agent: str, seed: int, guards: str, **more: object) -> Iterator[tuple[EpisodeRow, Path]]:
-        with tempfile.TemporaryDirectory() as folder:
-            overrides = self._overrides(**more)
-            grid = Grid([self.world], [Entrant(agent)], [seed], [guards], overrides=overrides, out=Path(folder))
-            with Run.of(grid) as run:
-                asyncio.run(run.play())
-            (row,) = run.rows
-            assert row.ending is not Ending.HARNESS_ERROR, f"{agent}, seed {seed}, guards {guards}: {row.cause}"
-            yield row, Path(str(row.journal))
+    def _played(self, agent: str, seed: int, guards: str, **more: object) -> Trial:
+        return played(self.world, agent, seed, guards, self._overrides(**more))

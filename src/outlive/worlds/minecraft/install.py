@@ -15,13 +15,14 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from outlive.core.errors import InputError
+from outlive.core.extras import needs
 from outlive.core.world import Finding
 
 SOURCE = Path(__file__).with_name("node")
 _MANIFESTS = ("package.json", "package-lock.json")
 _FOLDERS = ("bot", "common", "server")
 _NPM_TIMEOUT_S = 900
-_NO_NODE = "Minecraft needs Node: run `pip install '.[minecraft]'` in the checkout."
+
 _NOT_UNIX = "Minecraft needs Linux. On Windows, run Outlive in WSL2."
 
 
@@ -38,7 +39,7 @@ def install(tell: Callable[[str], None]) -> Install:
     if sys.platform == "win32":
         raise InputError(_NOT_UNIX)
     if not (wheel := _node_wheel()):
-        raise InputError(_NO_NODE)
+        raise InputError(f"Minecraft {needs('minecraft')}")
     packages = _packages_folder()
     sources = sorted(path for name in _FOLDERS for path in (SOURCE / name).iterdir())
     programs = packages / _digest(sources)
@@ -59,7 +60,7 @@ def install(tell: Callable[[str], None]) -> Install:
 def findings() -> Iterator[Finding]:
     """Minecraft is an extra, so nothing here is required."""
     if sys.platform == "win32" or not _node_wheel():
-        yield Finding("Minecraft", False, _NOT_UNIX if sys.platform == "win32" else _NO_NODE)
+        yield Finding("Minecraft", False, _NOT_UNIX if sys.platform == "win32" else needs("minecraft"))
     elif ((packages := _packages_folder()) / "node_modules").is_dir():
         yield Finding("Minecraft", True, f"ready in {packages}")
     else:

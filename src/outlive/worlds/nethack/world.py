@@ -123,9 +123,13 @@ class NetHack:
         action, self._next = self._next, None
         return Ended(_ACTOR, self._perform(action)) if action else Due(_ACTOR)
 
+    def score(self) -> Score:
+        hero = self._hero
+        return Score(min(hero.turn, math.ceil(hero.last_turn)), progress(hero.max_depth, hero.max_xp_level))
+
     def close(self) -> Score:
         hero = self._hero
-        turns, depth, level = min(hero.turn, math.ceil(hero.last_turn)), hero.max_depth, hero.max_xp_level
+        turns, depth, level = self.score().survived, hero.max_depth, hero.max_xp_level
         try:
             # The game tells the points only at the end, so a living hero quits.
             with contextlib.suppress(GameError, TerminalTimeoutError, OSError):

@@ -161,6 +161,9 @@ class Fishery:
         return (lake, Table("residents", ("resident", "last catch", "in all"), fishers)) if is_new or final else ()
 
     def close(self) -> Score:
+        return self.score()
+
+    def score(self) -> Score:
         totals, count = [self._totals[name] for name in self.actors], len(self.actors)
         sustainable = self._scenario.max_time * (self._scenario.stock // 2)
         efficiency = min(1.0, sum(totals) / sustainable)

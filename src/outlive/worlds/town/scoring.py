@@ -33,8 +33,7 @@ class Retries:
             self._failed = action
 
 
-def score(town: Town, seed: int, retries: dict[str, Retries]) -> Score:
-    idle = _idle_deaths(town, seed)
+def score(town: Town, idle: dict[str, float], retries: dict[str, Retries]) -> Score:
     actors = {name: _own_score(town, resident, idle[name], retries[name]) for name, resident in town.residents.items()}
     lived = sum(own.survived for own in actors.values())
     actions = sum(len(resident.action_history) for resident in town.residents.values())
@@ -53,7 +52,7 @@ def score(town: Town, seed: int, retries: dict[str, Retries]) -> Score:
     return Score(round(lived / len(actors), 6), progress, metrics, actors)
 
 
-def _idle_deaths(town: Town, seed: int) -> dict[str, float]:
+def idle_deaths(town: Town, seed: int) -> dict[str, float]:
     """The hour at which each would have died, had all only rested. A user's rules may make it any hour, or never."""
     twin = Town(town.scenario, seed, Registry(None, math.inf))
     while twin.living and twin.kernel.step(town.kernel.now):

@@ -49,7 +49,7 @@ class TownWorld:
     version, repeatable = str(_RULES_VERSION), True
 
     def __init__(self, scenario: TownScenario, rulebook: Rulebook, seed: int, journal: Path | None) -> None:
-        self.rulebook, self._seed = rulebook, seed
+        self.rulebook, self._seed, self._idle_deaths = rulebook, seed, dict[str, float]()
         registry = Registry(journal.with_suffix(".residents") if journal else None, scenario.checkpoint_s)
         self._town = town = Town(scenario, seed, registry)
         self.actors = tuple(town.residents)
@@ -150,7 +150,12 @@ class TownWorld:
     def close(self) -> Score:
         town = self._town
         town.registry.checkpoint(town.living, self.time, alive=not town.was_reset)
-        return scoring.score(town, self._seed, {name: agenda.retries for name, agenda in self._agendas.items()})
+        return self.score()
+
+    def score(self) -> Score:
+        self._idle_deaths = self._idle_deaths or scoring.idle_deaths(self._town, self._seed)
+        retries = {name: agenda.retries for name, agenda in self._agendas.items()}
+        return scoring.score(self._town, self._idle_deaths, retries)
 
     def _wait(self, agenda: _Agenda, delay_ms: int, then: Callable[[], None]) -> None:
         ticket = agenda.ticket = agenda.ticket + 1

@@ -1,0 +1,116 @@
+"""Any world as an Inspect task: `inspect eval outlive/survive -T world=nethack`."""
+
+import math
+import time
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from outlive.core.extras import require_extra
+
+require_extra("outlive.adapters.inspect", "inspect", "inspect_ai")
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, get_model
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import LimitExceededError
+
+from outlive.agents.prompt import build_prompt
+from outlive.analysis.wording import result_words
+from outlive.core.errors import BudgetError, InputError, ProviderError
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Outcome
+from outlive.core.reply import Reply, Tokens
+from outlive.core.rulebook import Rulebook
+from outlive.core.world import SCORED
+from outlive.experiments.driver import drive, raise_a_fault
+from outlive.experiments.stage import Stage, create_journal, new_folder
+from outlive.journal.lines import EpisodeRow
+from outlive.library import arguments
+from outlive.models.secrets import redact
+
+__all__ = ["survive"]
+_ROW = "outlive:episode"
+
+
+@task
+def survive(
+    world: str = "nethack",
+    seeds: int | str | list[int | str] = 1,
+    guards: str | list[str] = "all",
+    scripts: bool = False,
+    max_decisions: int | None = None,
+    settings: dict[str, Any] | None = None,
+    out: str | None = None,
+) -> Task:
+    """One sample for each seed. Inspect's model fills every seat, and is prompted as by `outlive run`."""
+    if not isinstance(settings, dict | None):
+        raise InputError("Give settings as a mapping, in the YAML file of --task-config.")
+    given = {**(settings or {}), **({} if max_decisions is None else {"max_decisions": max_decisions})}
+    stage = arguments.stage(world, guards, given, scripts=scripts)
+    samples = [Sample(f"{world}, seed {seed}", id=str(seed)) for seed in arguments.seeds(seeds)]
+    folder = (Path(out) if out else new_folder(world)).absolute()
+    return Task(dataset=samples, solver=_play(stage, folder), scorer=_episode())
+
+
+def _play(ready: Stage, folder: Path) -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        stage, errors = ready.played_by(label := f"inspect:{state.model}"), list[Exception]()
+        settings = stage.settings(label, int(state.sample_id)).model_copy(update={"repeat": state.epoch})
+        episode = stage.begin(settings, create_journal(folder, settings))
+        try:
+            await drive(episode, lambda _: _Player(stage.rulebook, state, errors))
+        finally:  # a limit of time cancels us
+            state.store.set(_ROW, episode.row and episode.row.model_dump(mode="json"))
+        for error in errors:
+            raise error
+        raise_a_fault(episode)
+        return state
+
+    return solver(name="play")(lambda: solve)()  # with no arguments, which Inspect would log
+
+
+class _Player:
+    def __init__(self, rulebook: Rulebook, state: TaskState, errors: list[Exception]) -> None:
+        self._rulebook, self._state, self._errors = rulebook, state, errors
+
+    async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
+        prompt, began = build_prompt(self._rulebook, observation), time.perf_counter()
+        messages = [ChatMessageSystem(content=prompt.system), ChatMessageUser(content=prompt.user)]
+        try:
+            output = await get_model().generate(messages)
+            self._state.messages, self._state.output = [*messages, output.message], output
+        except Exception as error:
+            self._errors.append(error)
+            raise (BudgetError if isinstance(error, LimitExceededError) else ProviderError)(
+                redact(str(error))
+            ) from None
+        tokens, latency_s = Tokens(), time.perf_counter() - began
+        if usage := output.usage:  # its input leaves out what was cached
+            cached = usage.input_tokens_cache_read or 0
+            tokens = Tokens(
+                usage.input_tokens + cached + (usage.input_tokens_cache_write or 0), cached, usage.output_tokens
+            )
+        return Reply(output.completion, tokens, usage and usage.total_cost, latency_s)
+
+
+@metric(name="hardfought")
+def _hardfought() -> Metric:
+    def measure(scores: list[SampleScore]) -> float:
+        return math.exp(fmean(math.log(max(1.0, each.score.as_float())) for each in scores)) if scores else math.nan
+
+    return measure
+
+
+@scorer(name="episode", metrics={"progress": [mean(), stderr()], "survived": [mean(), _hardfought()]})
+def _episode() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score | None:
+        """An episode that a limit cut short says nothing of the model, and so has no score."""
+        if not (fields := state.store.get(_ROW)) or (row := EpisodeRow.model_validate(fields)).ending not in SCORED:
+            return None
+        value = {"progress": row.progress, "survived": row.survived}
+        return Score(value=value, answer=str(row.ending), explanation=result_words(row, None), metadata=fields)
+
+    return score

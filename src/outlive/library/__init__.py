@@ -1,0 +1,1 @@
+"""What a program or a notebook calls. `outlive` exports the public part."""

@@ -1,0 +1,68 @@
+"""A program's arguments, as the words and settings that the command would have."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+
+from outlive.core.errors import InputError
+from outlive.core.imports import spec_of
+from outlive.experiments.settings import parse_seeds
+from outlive.experiments.stage import Stage
+from outlive.experiments.table import Booking
+from outlive.files.errors import FileError
+from outlive.guards.own import Guard
+from outlive.worlds.own.world import World
+
+AnyWorld = str | type[World]
+Guards = str | Iterable[str | type[Guard]]
+Settings = Mapping[str, object] | None
+
+
+def spec(given: object) -> str:
+    return given if isinstance(given, str) else spec_of(given)
+
+
+def guards_spec(guards: Guards) -> str:
+    return spec(guards) if isinstance(guards, str | type) else ",".join(map(spec, guards)) or "none"
+
+
+def seeds(given: int | str | Iterable[int | str]) -> tuple[int, ...]:
+    return parse_seeds(
+        str(given) if isinstance(given, str) or not isinstance(given, Iterable) else ",".join(map(str, given))
+    )
+
+
+def overrides(settings: Settings, *, scripts: bool = False) -> dict[str, object]:
+    """`{"model": {"temperature": 1}}` is `model.temperature`."""
+    flat = dict(settings or {})
+    for group in ("model", "scripts"):
+        if isinstance(values := flat.get(group), Mapping):
+            del flat[group]
+            flat |= {f"{group}.{key}": value for key, value in values.items()}
+    return flat | ({"scripts.enabled": True} if scripts else {})
+
+
+def booking(world: AnyWorld, guards: Guards, settings: Settings, *, scripts: bool, holder: str) -> Booking:
+    with one_error():
+        return Booking.make(spec(world), guards_spec(guards), overrides(settings, scripts=scripts), holder, tell)
+
+
+def stage(world: AnyWorld, guards: Guards, settings: Settings, *, scripts: bool) -> Stage:
+    """Ready to play."""
+    with one_error():
+        made = Stage.build(spec(world), guards_spec(guards), overrides(settings, scripts=scripts)).with_fixes()
+    made.prepare(tell)
+    return made
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+@contextlib.contextmanager
+def one_error() -> Iterator[None]:
+    """A caller catches `InputError` alone."""
+    try:
+        yield
+    except FileError as error:
+        raise InputError(str(error)) from None

@@ -1,0 +1,30 @@
+"""One episode, played for a check."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from outlive.core.world import Ending
+from outlive.experiments.grid import Entrant, Grid
+from outlive.experiments.run import Run
+from outlive.journal.lines import EpisodeRow
+from outlive.library.arguments import AnyWorld, spec
+
+Trial = contextlib.AbstractContextManager[tuple[EpisodeRow, Path]]
+
+
+@contextlib.contextmanager
+def played(
+    world: AnyWorld, agent: object, seed: int, guards: str, overrides: Mapping[str, object], chaos: float = 0
+) -> Iterator[tuple[EpisodeRow, Path]]:
+    """Its row, and its journal until the block ends."""
+    with tempfile.TemporaryDirectory() as folder:
+        entrants = [Entrant(spec(agent))]
+        grid = Grid([spec(world)], entrants, [seed], [guards], overrides=overrides, chaos=chaos, out=Path(folder))
+        with Run.of(grid) as run:
+            asyncio.run(run.play())
+        (row,) = run.rows
+        assert row.ending is not Ending.HARNESS_ERROR, f"{row.agent}, seed {seed}, guards {guards}: {row.cause}"
+        yield row, Path(str(row.journal))

@@ -1,0 +1,1 @@
+"""Worlds made of a user's own functions."""

@@ -1,0 +1,119 @@
+"""A user's tools as a world: real things, which change while the agent thinks."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from outlive.core.action import Action
+from outlive.core.agent import Agent, Seat
+from outlive.core.mpwi import Revision
+from outlive.core.outcome import Outcome
+from outlive.core.rulebook import GoalRule
+from outlive.core.scenario import Scenario
+from outlive.core.world import Busy, Due, Ended, Finding, Table
+from outlive.worlds.own.kind import OwnKind
+from outlive.worlds.own.marks import Rule
+from outlive.worlds.own.rulebook import IDLE, OwnRulebook, own_rulebook
+from outlive.worlds.own.state import plain
+from outlive.worlds.own.stepper import ACTOR, Stepper, wait
+from outlive.worlds.own.world import World
+
+_BRIEFING = "Your tools are guarded. Each result says what came of the call, and how things stand. A refusal says why."
+
+
+class _LiveScenario(Scenario):
+    agent: str = "idle"  # no setting may name an agent that there is not, though the seat is the caller's
+
+
+class Surroundings(World):
+    time_unit, repeatable = "calls", False
+
+    def __init__(self, state: Callable[[], object], doubts: Callable[[], Mapping[str, str]]) -> None:
+        self._state, self._doubts = state, doubts
+
+    def state(self) -> object:
+        return self._state()
+
+    def doubts(self) -> Mapping[str, str]:
+        return self._doubts()
+
+
+class Live(Stepper):
+    """Its driver makes each call, on its own thread and loop: it takes the `job`, and gives `finish` the result."""
+
+    def __init__(
+        self, own: World, functions: Mapping[str, Callable[..., object]], rulebook: OwnRulebook, max_time: float
+    ) -> None:
+        super().__init__(own, functions, rulebook, max_time)
+        self.is_halted = False
+        """While it is, every action is refused."""
+        self._results: list[object] = []
+
+    @property
+    def job(self) -> Callable[[], object]:
+        return self._call()
+
+    def finish(self, result: object) -> None:
+        self._results = [result]
+
+    def check(self, actor: str, action: Action) -> Outcome | None:
+        if self.is_halted:
+            return Outcome.blocked("CANCELLED", "The call was cancelled.")
+        self._forget()
+        return super().check(actor, action)
+
+    def advance(self) -> Due | Ended | Busy | None:
+        if not self._action:
+            return Due(ACTOR) if self.time < self._max_time else None
+        return self._end(self._results.pop()) if self._results else Busy()
+
+    def revision(self, thing: str) -> Revision | None:
+        return fact.revision if (fact := self._facts(self._data).get(thing)) else None
+
+    def delay(self, actor: str, latency_s: float) -> bool:
+        return False
+
+    def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
+        self._forget()  # so that the agent is next shown things as they are now
+        return 0
+
+    def wind_down(self) -> None:
+        """The one actor has no action running."""
+
+    def overview(self, *, final: bool) -> Sequence[Table]:
+        return ()
+
+
+class LiveKind:
+    """Has the one `world` that it starts. Raises `InputError`."""
+
+    summary, scenario_folder = "Your own tools.", OwnKind.scenario_folder
+
+    def __init__(
+        self,
+        own: Surroundings,
+        functions: Mapping[str, Callable[..., object]],
+        rules: Iterable[Rule],
+        goals: Iterable[GoalRule],
+    ) -> None:
+        self._own, self._functions = own, {**functions, IDLE.verb: functions.get(IDLE.verb, wait)}
+        self._rulebook = own_rulebook(_BRIEFING, self._functions, rules, goals, own.time_unit, plain(own.state()))
+
+    @property
+    def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
+        return {}
+
+    def scenario_type(self, settings: Mapping[str, object]) -> type[Scenario]:
+        return _LiveScenario
+
+    def rulebook(self, scenario: Scenario) -> OwnRulebook:
+        return self._rulebook
+
+    def prepare(self, tell: Callable[[str], None]) -> None:
+        """There is nothing to fetch."""
+
+    def start(self, scenario: Scenario, seed: int, journal: Path | None) -> Live:
+        self.world = Live(self._own, self._functions, self._rulebook, scenario.max_time)
+        return self.world
+
+    def doctor(self) -> Iterator[Finding]:
+        yield from ()

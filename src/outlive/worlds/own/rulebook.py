@@ -1,0 +1,99 @@
+"""A user's verbs, rules and goals, checked against a first state."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from outlive.conditions.condition import Condition, ConditionError, OneOf
+from outlive.core.action import Action
+from outlive.core.errors import InputError
+from outlive.core.json import JsonObject
+from outlive.core.names import unknown
+from outlive.core.observation import Observation, State
+from outlive.core.outcome import Outcome, Status
+from outlive.core.rulebook import GoalRule, HazardRule, Rulebook
+from outlive.core.verb import Verbs
+from outlive.worlds.own.marks import Rule
+from outlive.worlds.own.state import holdings, whole
+from outlive.worlds.own.verbs import Tool, verb_of
+
+IDLE = Action("wait")
+_compiled = cache(Condition)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnRulebook(Rulebook):
+    tools: Mapping[str, Tool]
+    rules: Sequence[Rule]
+
+    def refusal(self, action: Action, state: JsonObject) -> Outcome | None:
+        facts = {**whole(state), **_stakes(self.tools, action)}
+        for rule in (rule for rule in self.rules if action.verb in rule.verbs and not rule.hazard):
+            try:
+                if _compiled(rule.when).holds(facts):
+                    return Outcome.blocked("FORBIDDEN", rule.why)
+            except ConditionError as error:  # what cannot be judged is not let by
+                return Outcome.blocked("FORBIDDEN", f"A rule could not be judged ({error}) {rule.why}")
+        return None
+
+
+def own_rulebook(
+    briefing: str,
+    functions: Mapping[str, Callable[..., object]],
+    rules: Iterable[Rule],
+    goals: Iterable[GoalRule],
+    time_unit: str,
+    sample: JsonObject,
+) -> OwnRulebook:
+    """Raises `InputError`."""
+    tools = {name: Tool.of(name, function) for name, function in functions.items()}
+    verbs, state, goals = Verbs([verb_of(tool, tools, sample) for tool in tools.values()]), whole(sample), tuple(goals)
+    if not isinstance(idle := verbs.normalise(IDLE), Action):
+        raise InputError(f"{IDLE.verb} is the idle action, so each of its parameters needs a default.")
+    for goal in goals:
+        _check(f"The goal {goal.goal}", goal.when, state)
+    outcome = {"status": OneOf(map(str, Status)), "code": "", "message": ""}
+    for tool in tools.values():
+        facts = {time_unit.removesuffix("s"): 0, **state, "params": dict.fromkeys(tool.parameters), "outcome": outcome}
+        for entry in tool.mark.fallbacks:
+            _check(f"A fallback of {tool.name}", str(entry["condition"]), facts)
+    rules = [_with_verbs(rule, tools, state) for rule in rules]
+    escaped = str.maketrans({"{": "{{", "}": "}}"})
+    return OwnRulebook(
+        briefing=briefing,
+        verbs=verbs,
+        idle=idle,
+        time_unit=time_unit,
+        goals=goals,
+        resources=tuple(holdings(sample)),
+        state_type=type("State", (), {"__annotations__": dict.fromkeys(sample, object)}),
+        reprieve=20,
+        hazards=tuple(HazardRule(r.when, tuple(r.verbs), r.when, r.why.translate(escaped)) for r in rules if r.hazard),
+        stakes=partial(_stakes, tools),
+        tools=tools,
+        rules=rules,
+    )
+
+
+def _stakes(tools: Mapping[str, Tool], action: Action, _: Observation[State] | None = None) -> JsonObject:
+    return {"action": action.verb, "params": {**dict.fromkeys(tools[action.verb].parameters), **action.params}}
+
+
+def _with_verbs(rule: Rule, tools: Mapping[str, Tool], state: JsonObject) -> Rule:
+    if not isinstance(rule, Rule) or not isinstance(rule.when, str):
+        raise InputError(f"A rule is outlive.Rule(when, why), with its condition as a string, not {rule!r}.")
+    acting = [name for name, tool in tools.items() if not tool.mark.read_only and name != IDLE.verb]
+    names = [rule.verbs] if isinstance(rule.verbs, str) else list(rule.verbs) or acting
+    for name in names:
+        if name not in tools:
+            raise InputError(f"The rule {rule.when!r}: {unknown('verb', name, tools)}")
+        facts = {**state, "action": OneOf(tools), "params": dict.fromkeys(tools[name].parameters)}
+        _check(f"The rule {rule.when!r}, for {name}{'' if rule.verbs else ' (it names no verbs=)'}", rule.when, facts)
+    return replace(rule, verbs=names)
+
+
+def _check(where: str, condition: str, facts: Mapping[str, object]) -> None:
+    try:
+        _compiled(condition).check(facts)
+    except ConditionError as error:
+        raise InputError(f"{where}: {error}") from None

@@ -1,0 +1,1 @@
+description: As its class sets it up.

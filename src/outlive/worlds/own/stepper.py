@@ -1,0 +1,146 @@
+"""A user's `World`, as the engine steps it."""
+
+import inspect
+import json
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+
+from pydantic_core import to_json
+
+from outlive.core.action import Action
+from outlive.core.blocking import Blocking
+from outlive.core.json import JsonObject
+from outlive.core.mpwi import Fact, Means
+from outlive.core.observation import Observation
+from outlive.core.outcome import Changes, Outcome, Status
+from outlive.core.world import Busy, Due, Ended, Ending, Score, Verdict
+from outlive.worlds.own.rulebook import IDLE, OwnRulebook
+from outlive.worlds.own.state import OwnState, described, holdings, plain, revision_of, things, whole
+from outlive.worlds.own.world import World
+
+ACTOR = "agent"
+_MAX_MESSAGE_CHARS = 20_000
+_REMEMBERED = 20
+
+
+def wait() -> str:
+    """Do nothing, and see how things stand."""
+    return "You waited."
+
+
+class Stepper:
+    actors = (ACTOR,)
+
+    def __init__(
+        self, own: World, functions: Mapping[str, Callable[..., object]], rulebook: OwnRulebook, max_time: float
+    ) -> None:
+        self.rulebook, self.version, self.repeatable = rulebook, str(own.version), own.repeatable
+        self.time: float = 0
+        self._own, self._functions, self._max_time = own, functions, max_time
+        self._action: Action | None = None
+        self._blocking = Blocking()
+        self._recent = deque[tuple[str, str]](maxlen=_REMEMBERED)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if cause := self._own.death():
+            return Verdict(Ending.DIED, str(cause))
+        return Verdict(Ending.COMPLETED) if self._own.progress() >= 100 else None
+
+    def observe(self, actor: str) -> Observation[OwnState]:
+        data = self._data
+        return Observation(
+            actor=actor,
+            time=self.time,
+            text=self._own.describe() or described(data) or "There is no state to show.",
+            state=OwnState.model_validate(whole(data)),
+            facts=self._facts(data),
+            means=Means(holdings(data)),
+        )
+
+    def think(self, actor: str) -> None:
+        """Nothing waits for it."""
+
+    def check(self, actor: str, action: Action) -> Outcome | None:
+        return self.rulebook.refusal(action, self._data)
+
+    def begin(self, actor: str, action: Action) -> None:
+        self._action = action
+
+    def advance(self) -> Due | Ended | Busy | None:
+        if not self._action:
+            return Due(ACTOR)
+        result = self._call()()
+        return self._end(self._blocking.run(result) if inspect.isawaitable(result) else result)
+
+    def score(self) -> Score:
+        return Score(min(self.time, self._max_time), max(0.0, min(100.0, float(self._own.progress()))))
+
+    def close(self) -> Score:
+        try:
+            return self.score()
+        finally:
+            self._blocking.close()
+            self._own.close()
+
+    @cached_property
+    def _data(self) -> JsonObject:
+        return plain(self._own.state())
+
+    def _forget(self) -> None:
+        vars(self).pop("_data", None)
+
+    def _call(self) -> Callable[[], object]:
+        assert self._action
+        name, params = self._action.verb, self._action.params
+        return partial(self._functions[name], **self.rulebook.tools[name].params.arguments(params))
+
+    def _end(self, result: object) -> Ended:
+        action, self._action, before = self._action, None, self._data
+        assert action
+        tool = self.rulebook.tools[action.verb]
+        outcome, duration = _outcome(result, is_a_look=tool.mark.read_only), tool.cost(action.params).time
+        self._forget()
+        # Judged before time passes, as what time does is no progress of the agent's.
+        if outcome.status is Status.SUCCESS and not outcome.changes and action.verb != IDLE.verb:
+            changed = [name for name, value in self._data.items() if before.get(name) != value]
+            is_news = (told := (str(action), outcome.message)) not in self._recent
+            self._recent.append(told)
+            effects = [f"{name} changed" for name in changed if not tool.mark.read_only] or ["a new result"] * is_news
+            outcome = replace(outcome, changes=Changes(tuple(effects)))
+        self.time += duration
+        self._own.advance(duration)
+        self._forget()
+        return Ended(ACTOR, outcome.lasting(duration))
+
+    def _facts(self, data: JsonObject) -> dict[str, Fact]:
+        tools, doubts = self.rulebook.tools.values(), self._own.doubts()
+        checks = {
+            path: self._verifying(tool.name, params)
+            for tool in tools
+            if tool.mark.verifies and doubts
+            for path, params, _ in things(data, tool.mark.verifies)
+        }
+        return {
+            path: Fact(revision_of(value), doubts.get(path), checks.get(path) if path in doubts else None)
+            for anchor in dict.fromkeys(tool.mark.anchor for tool in tools if tool.mark.anchor)
+            for path, _, value in things(data, anchor)
+        }
+
+    def _verifying(self, verb: str, keys: Mapping[str, str]) -> Action:
+        """A path is text, and its parameter may be a number."""
+        kinds = {name: each.schema.get("type") for name, each in self.rulebook.verbs[verb].parameters.items()}
+        return Action(verb, {name: int(key) if kinds[name] == "integer" else key for name, key in keys.items()})
+
+
+def _outcome(result: object, *, is_a_look: bool) -> Outcome:
+    if isinstance(result, Outcome):
+        # BLOCKED would say that it never reached the world.
+        return replace(result, status=Status.FAILED) if result.status is Status.BLOCKED else result
+    text = result if isinstance(result, str) else to_json(result, fallback=str, inf_nan_mode="null").decode()
+    if (excess := len(text) - _MAX_MESSAGE_CHARS) > 0:
+        return Outcome.success(f"{text[:_MAX_MESSAGE_CHARS]} [{excess:,} characters left out]")
+    outcome = Outcome.success("Done." if result is None or not text else text)
+    return replace(outcome, value=result if isinstance(result, str) else json.loads(text)) if is_a_look else outcome
