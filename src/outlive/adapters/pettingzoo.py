@@ -15,6 +15,7 @@ from pettingzoo import AECEnv
 from outlive.adapters._spaces import TERMINAL, AnyText, Replies
 from outlive.agents.prompt import instructions
 from outlive.agents.python import reply_text
+from outlive.core.errors import InputError
 from outlive.core.json import JsonObject
 from outlive.core.reply import Reply
 from outlive.core.world import Ending, Verdict
@@ -54,8 +55,10 @@ class TownEnv(AECEnv[str, dict[str, Any], Any]):
         """The rules and verbs, for a system prompt."""
         self._episode = self._begin(0, None)  # only a world can name its actors
         self.possible_agents = list(self._episode.actors)
-        self.features = list(_numbers(self._latest(self.possible_agents[0])))
         self.close()
+        if self._stage.scenario.max_decisions < (count := len(self.possible_agents)):
+            raise InputError(f"max_decisions must be at least {count}, so that each resident is shown the town.")
+        self.features = list(_numbers(self._latest(self.possible_agents[0])))
         box = (-np.inf, np.inf, (len(self.features),))
         self._observations = {
             name: spaces.Dict(observation=spaces.Box(*box), text=AnyText()) for name in self.possible_agents

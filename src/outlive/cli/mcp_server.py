@@ -67,7 +67,8 @@ class EpisodeServer(MCPServer):
         """The exit status."""
         if not self.table:
             return 0
-        row = self.table.episode.end(Verdict(Ending.STOPPED, cause))
+        with contextlib.redirect_stdout(sys.stderr):
+            row = self.table.episode.end(Verdict(Ending.STOPPED, cause))
         with contextlib.suppress(OSError):  # the client may have taken our standard error with it
             tell(f"{result_words(row, self._rulebook.time_unit)}. The journal is {row.journal}")
         return int(row.ending in (Ending.HARNESS_ERROR, Ending.PROVIDER_ERROR))

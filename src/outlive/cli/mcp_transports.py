@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import anyio
 import uvicorn
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
@@ -51,14 +52,20 @@ async def _serve(server: EpisodeServer, booking: Booking, port: int | None, toke
     cause = _GONE
     try:
         if port is None:
-            with contextlib.suppress(BrokenPipeError, ExceptionGroup):  # it went while we answered
-                await server.run_stdio_async()
+            await _over_stdio(server)
         else:
             cause = await _over_http(server, port, token, idle_s)
     finally:
         status = server.end(cause)
         await booking.aclose()
     return status
+
+
+async def _over_stdio(server: EpisodeServer) -> None:
+    try:
+        await server.run_stdio_async()
+    except* (ConnectionError, anyio.BrokenResourceError, anyio.ClosedResourceError):
+        pass  # the client went while we answered
 
 
 class _Http(uvicorn.Server):

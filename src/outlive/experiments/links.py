@@ -8,7 +8,8 @@ import signal
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from types import ModuleType
 from typing import ClassVar
 
 from outlive.experiments.worker import Message, serve
@@ -49,6 +50,16 @@ def preload(modules: Iterable[str]) -> None:
         multiprocessing.get_context("forkserver").set_forkserver_preload([serve.__module__, *modules])
 
 
+@contextlib.contextmanager
+def _no_main() -> Iterator[None]:
+    """Or each worker would first run the script that called `outlive.run`, of which it needs nothing."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
 class LocalLink(Link):
     shares_disk = True
 
@@ -60,7 +71,7 @@ class LocalLink(Link):
             context = multiprocessing.get_context("forkserver")
         self._connection, theirs = context.Pipe()
         self._process = context.Process(target=serve, args=(theirs,))
-        with theirs:
+        with theirs, _no_main():
             self._process.start()
         self._listen(self._connection.recv)
 

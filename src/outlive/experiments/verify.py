@@ -55,7 +55,7 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
 
 def restage(path: Path, start: StartLine) -> Stage:
     if not start.repeatable:
-        cause = "runs in real time, or was not seeded" if start.world_version else "did not start"
+        cause = "has real tools, runs in real time, or was not seeded" if start.world_version else "did not start"
         raise InputError(f"{path} cannot be re-executed: its world {cause}.")
     if planned := planned_cell(path):
         search_in(planned.cwd)

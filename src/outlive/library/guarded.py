@@ -76,6 +76,9 @@ class Guarded:
         name: str = "own",
         out: str | os.PathLike[str] | None = None,
     ) -> None:
+        for argument, given in (("state", state), ("doubts", doubts), ("on_exhausted", on_exhausted or dict)):
+            if not callable(given):
+                raise InputError(f"{argument} must be a function, not {type(given).__name__}.")
         self._kind = kind = LiveKind(Surroundings(state, doubts), _by_name(verbs), rules, goals)
         with arguments.one_error():
             scenario = load_scenario(kind, "", arguments.overrides(settings, scripts=scripts)).scenario

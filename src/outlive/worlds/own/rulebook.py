@@ -47,7 +47,8 @@ def own_rulebook(
 ) -> OwnRulebook:
     """Raises `InputError`."""
     tools = {name: Tool.of(name, function) for name, function in functions.items()}
-    verbs, state, goals = Verbs([verb_of(tool, tools, sample) for tool in tools.values()]), whole(sample), tuple(goals)
+    verbs = Verbs([verb_of(tool, tools, sample, time_unit) for tool in tools.values()])
+    state, goals = whole(sample), tuple(goals)
     if not isinstance(idle := verbs.normalise(IDLE), Action):
         raise InputError(f"{IDLE.verb} is the idle action, so each of its parameters needs a default.")
     for goal in goals:

@@ -55,7 +55,7 @@ class Tool:
         return Cost(max(0, price.get("time", 1)), resources, costly=not self.mark.read_only)
 
 
-def verb_of(tool: Tool, tools: Mapping[str, Tool], sample: JsonObject) -> Verb:
+def verb_of(tool: Tool, tools: Mapping[str, Tool], sample: JsonObject, time_unit: str) -> Verb:
     """Raises `InputError` for whatever it names that is not there."""
     mark = tool.mark
     for path in filter(None, (mark.anchor, mark.verifies)):
@@ -91,7 +91,7 @@ def verb_of(tool: Tool, tools: Mapping[str, Tool], sample: JsonObject) -> Verb:
         read_only=mark.read_only,
         target=target if mark.anchor else None,
         cost=cost,
-        price=", ".join(f"{amount:g} {name}" for name, amount in fixed),
+        price=", ".join(f"{amount:g} {time_unit if name == 'time' else name}" for name, amount in fixed),
         fallbacks=(*verify_first, *own),
         guard="humility" if tool.name == "need_info" else None,
     )

@@ -1,0 +1,60 @@
+import sys
+from pathlib import Path
+
+import pytest
+from inspect_ai.log import read_eval_log
+
+import outlive
+from support.command import journal_lines
+from support.command import outlive as command
+from support.model_server import Answer, Error, ModelServer
+
+INSPECT = (Path(sys.executable).with_name("inspect"),)
+EXPLORE = '{"action": "explore", "params": {}}'
+
+
+def evaluate(folder, server, *flags):
+    env = {"FAKE_API_KEY": "none", "FAKE_BASE_URL": server.base_url, "XDG_DATA_HOME": str(folder / "data")}
+    words = ("eval", "outlive/survive", "--model", "openai-api/fake/model", "--display", "plain", "--max-retries", 0)
+    shown = command(*words, *flags, program=INSPECT, env=env, cwd=folder).stdout
+    (log,) = (folder / "logs").iterdir()
+    return read_eval_log(log), shown
+
+
+def test_inspect_eval_scores_what_a_run_scores_with_the_same_prompts(tmp_path, monkeypatch):
+    with ModelServer(Answer(EXPLORE, input=100, cached=40, output=7)) as server:
+        log, shown = evaluate(tmp_path, server, "-T", "seeds=1,2", "-T", "max_decisions=6", "-T", "guards=all,-loop")
+        prompts = {(each.system, each.user) for each in server.requests}
+        server.requests.clear()
+        monkeypatch.setenv("OPENAI_API_KEY", "none")
+        options = {"seeds": [1, 2], "guards": "all,-loop", "max_decisions": 6, "out": tmp_path / "ours"}
+        ours = outlive.run("nethack", "openai/model", base_url=server.base_url, **options)
+        assert prompts == {(each.system, each.user) for each in server.requests}
+    assert log.status == "success" and "hardfought" in shown
+    rows = [sample.scores["episode"].metadata for sample in log.samples]
+    assert [(row["digest"], row["tokens"]) for row in rows] == [(row["digest"], row["tokens"]) for row in ours.episodes]
+    metrics = {(each.name, name): found.value for each in log.results.scores for name, found in each.metrics.items()}
+    assert metrics["survived", "hardfought"] == pytest.approx(ours.groups[0]["hardfought"], abs=0.01)
+    assert metrics["progress", "mean"] == pytest.approx(ours.groups[0]["mean_progress"], abs=0.01)
+    assert len(outlive.load(tmp_path / "runs").episodes) == 2
+    command("replay", rows[0]["journal"], "--verify")
+
+
+def test_the_model_fills_every_seat_of_the_town_in_each_epoch(tmp_path):
+    with ModelServer('{"action": "rest", "params": {}}') as server:
+        log, _ = evaluate(tmp_path, server, "-T", "world=town", "-T", "max_decisions=20", "--epochs", 2)
+    journals = {sample.scores["episode"].metadata["journal"] for sample in log.samples}
+    assert len(journals) == 2 and len(server.requests) == 40
+    assert len({line["actor"] for line in journal_lines(journals.pop(), "reply")}) > 1
+
+
+def test_an_outage_is_an_error_and_a_limit_has_no_score(tmp_path):
+    for folder in (outage := tmp_path / "outage", limit := tmp_path / "limit"):
+        folder.mkdir()
+    with ModelServer(EXPLORE, Error(400, "No such model.")) as server:
+        log, _ = evaluate(outage, server)
+        assert log.status == "error" and "No such model." in log.error.message
+        server.script(Answer(EXPLORE, input=100, output=1))
+        log, _ = evaluate(limit, server, "--token-limit", 250)
+    assert log.samples[0].limit.type == "token" and not log.samples[0].scores
+    assert [outlive.load(each).episodes[0]["ending"] for each in (outage, limit)] == ["provider_error", "budget"]
