@@ -56,18 +56,18 @@ def test_a_reset_and_a_close_each_end_the_journal_and_the_game(tmp_path):
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
-@pytest.mark.parametrize("mode", ["sync", "async"])
-def test_it_is_found_by_its_module_and_runs_in_a_vector(mode):
+@pytest.mark.parametrize(("mode", "more"), [("sync", {}), ("async", {"shared_memory": False})])
+def test_it_is_found_by_its_module_and_runs_in_a_vector(mode, more):
     source = f"""
 import gymnasium
-envs = gymnasium.make_vec("outlive.adapters.gymnasium:Outlive-v0", 2, "{mode}", settings=dict(max_decisions=3))
-envs.reset(seed=1)
+envs = gymnasium.make_vec("outlive.adapters.gymnasium:Outlive-v0", 2, "{mode}", {more}, settings=dict(max_decisions=3))
+assert all("HP" in text for text in envs.reset(seed=1)[0])
 print([bool(envs.step(("search", "search"))[3].all()) for _ in range(7)])
 envs.step(envs.action_space.sample())
 envs.close()
 """
     done = subprocess.run([sys.executable, "-c", source], env=environment(), capture_output=True, text=True)
-    assert done.stdout == f"{[False, False, True, False] + [False, False, True]}\n", done.stderr
+    assert done.stdout == f"{[False, False, True, False, False, False, True]}\n", done.stderr
 
 
 @pytest.mark.parametrize(
@@ -80,3 +80,8 @@ try: import outlive.adapters.{module}
 except ImportError as error: print(error)"""
     said = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True).stdout
     assert f"needs the {extra} extra. Run: {sys.executable} -m pip install" in said and f"[{extra}]" in said
+
+
+def test_shared_memory_is_refused_with_the_remedy():
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        gymnasium.make_vec("Outlive-v0", 2, "async")

@@ -42,15 +42,18 @@ def test_it_plays_the_town_that_a_run_plays(tmp_path, cap, ending):
 
 
 def test_each_resident_is_rewarded_with_its_own_progress():
-    env, rewards = TownEnv(settings={"max_decisions": 400}), Counter()
+    env, rewards = TownEnv(settings={"max_time": 120}), Counter()
     env.reset(seed=1)
     for agent in env.agent_iter():
         _, reward, terminated, truncated, info = env.last()
         rewards[agent] += reward
-        env.action_space(agent).seed(len(str(info)))
-        env.step(None if terminated or truncated else env.action_space(agent).sample())
+        if terminated or truncated:
+            env.step(None)
+        else:
+            eats = agent != env.possible_agents[0] and info["state"]["vitals"]["hunger"] > 40
+            env.step(outlive.Action("eat") if eats else outlive.Action("rest", {"hours": 4}))
     progress = {each["actor"]: each["progress"] for each in info["result"]["actors"]}
-    assert dict(rewards) == pytest.approx(progress, abs=0.01) and any(progress.values())
+    assert dict(rewards) == pytest.approx(progress, abs=0.01) and min(progress.values()) == 0 < max(progress.values())
 
 
 def test_a_cap_below_the_residents_is_refused():

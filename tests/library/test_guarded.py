@@ -306,7 +306,7 @@ def test_each_call_of_a_script_is_routed(bank, guard, call):
     guarded = guard(scripts=True)
     turn = call(guarded, "run_script", {"code": code})
     assert bank.calls == [("quote", "gbp"), ("cheque", 1), ("cheque", 2)]
-    assert "403 more balance" in turn.text and journal_lines(guarded.journal, "script")[0]["log"] == "13"
+    assert "403 more balance" in turn.text and journal_lines(guarded.journal, "script")[0]["output"] == "13"
     assert {line["source"] for line in journal_lines(guarded.journal, "action")} == {"script"}
 
 

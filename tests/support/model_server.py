@@ -189,7 +189,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _text(content: Any) -> str:
-    return content if isinstance(content, str) else "".join(block["text"] for block in content)
+    return content if isinstance(content, str) else "".join(block.get("text") or block["content"] for block in content)
 
 
 def _error(request: Request, error: Error) -> Any:

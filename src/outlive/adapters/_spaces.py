@@ -1,8 +1,11 @@
 """What Gymnasium and PettingZoo share."""
 
 import string
+from typing import NoReturn
 
 from gymnasium import spaces
+from gymnasium.error import CustomSpaceError
+from gymnasium.vector.utils import create_shared_memory
 
 from outlive.agents.baselines import RandomAgent
 from outlive.core.agent import Seat
@@ -21,6 +24,12 @@ class AnyText(spaces.Text):
 
     def contains(self, x: object) -> bool:
         return isinstance(x, str)
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_to_share(space: AnyText, *more: object, **named: object) -> NoReturn:
+    """Gymnasium reads shared text only once, and would give the same zeros at every step."""
+    raise CustomSpaceError("Shared memory cannot hold free text.")
 
 
 class Replies(AnyText):

@@ -119,12 +119,12 @@ def load_decisions(journal: Place) -> list[dict[str, Any]]:
             **each.observation.model_dump(mode="json", include={"decision", "actor", "time"}),
             "observation": each.observation.text,
             "state": dict(each.state),
-            "reply": each.reply and each.reply.model_dump(mode="json", exclude={"decision", "actor"}),
+            "reply": each.reply.model_dump(mode="json", exclude={"decision", "actor"}),
             "outcomes": [attempt.to_json() for attempt in each.attempts],
             "scripts": [script.model_dump(mode="json", exclude={"decision", "actor"}) for script in each.scripts],
         }
         for each in decisions
-        if not each.final
+        if each.reply
     ]
 
 
