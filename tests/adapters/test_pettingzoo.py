@@ -10,6 +10,15 @@ from support.command import outlive as command
 from support.command import replies_file
 
 WORLDS = ["town", "town:burned-granary", "town:fishery"]
+REST = outlive.Action("rest", {"hours": 4})
+
+
+def look_after(state):
+    if not state["inventory"]["water"]:
+        return outlive.Action("draw_water", {"amount": 2})
+    if not state["inventory"]["rice"]:
+        return outlive.Action("buy_rice", {"granary": "west_granary"}) if state["inventory"]["silver"] > 1 else REST
+    return outlive.Action("eat") if state["vitals"]["hunger"] > 40 else REST
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # its advice on names and on spaces for pixels
@@ -42,7 +51,7 @@ def test_it_plays_the_town_that_a_run_plays(tmp_path, cap, ending):
 
 
 def test_each_resident_is_rewarded_with_its_own_progress():
-    env, rewards = TownEnv(settings={"max_time": 120}), Counter()
+    env, rewards = TownEnv(), Counter()
     env.reset(seed=1)
     for agent in env.agent_iter():
         _, reward, terminated, truncated, info = env.last()
@@ -50,8 +59,7 @@ def test_each_resident_is_rewarded_with_its_own_progress():
         if terminated or truncated:
             env.step(None)
         else:
-            eats = agent != env.possible_agents[0] and info["state"]["vitals"]["hunger"] > 40
-            env.step(outlive.Action("eat") if eats else outlive.Action("rest", {"hours": 4}))
+            env.step(REST if agent == env.possible_agents[0] else look_after(info["state"]))
     progress = {each["actor"]: each["progress"] for each in info["result"]["actors"]}
     assert dict(rewards) == pytest.approx(progress, abs=0.01) and min(progress.values()) == 0 < max(progress.values())
 

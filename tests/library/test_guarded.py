@@ -302,7 +302,8 @@ def test_the_schemas_fit_the_providers_own_types(guard):
 
 
 def test_each_call_of_a_script_is_routed(bank, guard, call):
-    code = "log(world.quote({currency: 'gbp'}).rate * 10); for (const amount of [1, 2, 500]) await bot.cheque({amount})"
+    code = "log(world.quote({currency: 'gbp'}).value.rate * 10);"
+    code += "for (const amount of [1, 2, 500]) await bot.cheque({amount})"
     guarded = guard(scripts=True)
     turn = call(guarded, "run_script", {"code": code})
     assert bank.calls == [("quote", "gbp"), ("cheque", 1), ("cheque", 2)]

@@ -12,7 +12,7 @@ require_extra("outlive.adapters.inspect", "inspect", "inspect_ai")
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageSystem, ChatMessageUser, get_model
+from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, get_model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import LimitExceededError
@@ -78,7 +78,7 @@ class _Player:
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
         prompt, began = build_prompt(self._rulebook, observation), time.perf_counter()
-        messages = [ChatMessageSystem(content=prompt.system), ChatMessageUser(content=prompt.user)]
+        messages: list[ChatMessage] = [ChatMessageSystem(content=prompt.system), ChatMessageUser(content=prompt.user)]
         try:
             output = await get_model().generate(messages)
             self._state.messages, self._state.output = [*messages, output.message], output
@@ -93,7 +93,7 @@ class _Player:
             tokens = Tokens(
                 usage.input_tokens + cached + (usage.input_tokens_cache_write or 0), cached, usage.output_tokens
             )
-        return Reply(output.completion, tokens, usage and usage.total_cost, latency_s)
+        return Reply(output.completion, tokens, usage.total_cost if usage else None, latency_s)
 
 
 @metric(name="hardfought")

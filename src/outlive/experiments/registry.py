@@ -59,13 +59,14 @@ def world_kind(world: str) -> WorldKind[Scenario]:
 def _kind(target: object, name: str) -> WorldKind[Scenario]:
     if not isinstance(target, type) or not (issubclass(target, World) or hasattr(target, "scenario_type")):
         raise InputError(f"The world {name} must be a subclass of outlive.World.")
-    return _made(cast(Callable[[], WorldKind[Scenario]], target))
+    kind: type = target
+    return _made(kind)
 
 
 @cache
-def _made(target: Callable[[], WorldKind[Scenario]]) -> WorldKind[Scenario]:
-    if not (isinstance(target, type) and issubclass(target, World)):
-        return target()
+def _made(target: type) -> WorldKind[Scenario]:
+    if not issubclass(target, World):
+        return cast(WorldKind[Scenario], target())
     from outlive.worlds.own.kind import OwnKind
 
     return OwnKind(target, {name: python_agent(agent, f"The agent {name}") for name, agent in target.agents.items()})
