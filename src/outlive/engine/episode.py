@@ -4,7 +4,7 @@ import contextlib
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from outlive.core.action import Source
@@ -13,38 +13,16 @@ from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Mistake, Outcome, Status
 from outlive.core.reply import Reading, Reply
 from outlive.core.scenario import Scenario
-from outlive.core.view import STATE_FIELDS, View
+from outlive.core.view import View
 from outlive.core.world import Busy, Due, Ended, Ending, Freed, Gone, Score, Scores, Shared, Verdict, World
-from outlive.engine.briefing import brief
-from outlive.engine.continuation import Continuation, attempt, follow_plan, follow_script, mistake
+from outlive.engine.actor import STALL_DECISIONS, Actor
+from outlive.engine.continuation import attempt, follow_plan, follow_script, mistake
 from outlive.engine.recorder import Recorder
-from outlive.engine.regime import Era, OpenScripting, Regime
+from outlive.engine.regime import Era, OpenScripting, open_regimes
 from outlive.engine.router import Lane, NoiseSource, Router
 from outlive.journal.lines import EpisodeRow
 
-STALL_DECISIONS = 50
 _CUT_SHORT = Outcome(Status.INTERRUPTED, Code.EPISODE_OVER, "The episode ended first.")
-
-
-@dataclass
-class _Actor:
-    lane: Lane
-    shown: Observation[State] | None = None
-    """Set from the observation until its reply is submitted."""
-    reading: Reading | None = None
-    """Set from then until the world's clock delivers it."""
-    latency_s: float = 0
-    continuation: Continuation | None = None
-    outcome: Outcome | None = None
-    standing: object = None
-    unchanged: int = 0
-    lost: str | None = None
-    """Why its agent was given up. It idles from then on, and takes none of the episode's decisions."""
-
-    def break_off(self) -> None:
-        continuation, self.continuation = self.continuation, None
-        if continuation:
-            continuation.close()  # a paused script ends, and lets its worker go
 
 
 class Episode:
@@ -71,7 +49,7 @@ class Episode:
         """The world is at an action, and awaits `go_on`."""
         self._busy_s = 0.0
         self._scenario, self._recorder = scenario, recorder
-        self._actors: dict[str, _Actor] = {}
+        self._actors: dict[str, Actor] = {}
         self._decisions = 0
         self._capped = False
         self._verdict: Verdict | None = None
@@ -87,8 +65,9 @@ class Episode:
             recorder.start(self._world, [casting.agent for casting in scenario.cast])
             self._shared = self._world if isinstance(self._world, Shared) else None
             views = {name: View(self._world.observe(name)) for name in self._world.actors}
-            regimes = self._regimes([*earlier, Era(guards)], scripts, views[self._world.actors[0]])
-            self._actors = {name: _Actor(Lane(name, view, regimes[0])) for name, view in views.items()}
+            eras, first = [*earlier, Era(guards)], views[self._world.actors[0]]
+            regimes = open_regimes(eras, self._world.rulebook, scenario, scripts, first, self._resources)
+            self._actors = {name: Actor(Lane(name, view, regimes[0])) for name, view in views.items()}
             router = Router(self._world, regimes, recorder, noise)
             self._router = self._resources.enter_context(contextlib.closing(router))
             for actor in self._actors.values():
@@ -162,18 +141,6 @@ class Episode:
         verdict = Verdict(Ending.HARNESS_ERROR, redact(str(_harness_error(error).cause)))
         return self.end(verdict, redact("".join(traceback.format_exception(error))))
 
-    def _regimes(self, eras: Sequence[Era], scripts: OpenScripting | None, view: View) -> list[Regime]:
-        regimes, scripting = [], None
-        for index, era in enumerate(eras):
-            rulebook = brief(self._world.rulebook, era.guards, self._scenario)
-            if scripts:
-                scripting = scripts(rulebook, [guard.name for guard in era.guards], tuple(view.state), scripting)
-                self._resources.callback(scripting.close)
-            later = {guard.name: guard for each in eras[index + 1 :] for guard in each.guards}
-            watchers = [guard for guard in later.values() if all(guard is not own for own in era.guards)]
-            regimes.append(Regime(era, rulebook, scripting, watchers))
-        return regimes
-
     def _run(self, *, wait: bool = True) -> None:
         self.is_busy = False
         while not (verdict := self._verdict or self._ruling() or self._past_horizon()):
@@ -214,7 +181,7 @@ class Episode:
             actor.shown = actor.reading = None
             actor.outcome = event.outcome
 
-    def _decide(self, actor: _Actor, reading: Reading) -> None:
+    def _decide(self, actor: Actor, reading: Reading) -> None:
         actor.reading, recover = None, partial(self._router.recover, actor.lane)
         scripting = actor.lane.regime.scripting
         if scripting and reading.script is None:
@@ -227,7 +194,7 @@ class Episode:
             actor.continuation = mistake(reading.problem or "The reply held no action.")
         self._proceed(actor, None)
 
-    def _proceed(self, actor: _Actor, outcome: Outcome | None) -> None:
+    def _proceed(self, actor: Actor, outcome: Outcome | None) -> None:
         """Route the actor's next actions until one begins, or until it must decide again."""
         assert actor.continuation is not None
         refused = False
@@ -249,13 +216,12 @@ class Episode:
         actor.break_off()
         actor.outcome = outcome
 
-    def _ask(self, actor: _Actor, *, look_again: bool = False) -> None:
+    def _ask(self, actor: Actor, *, look_again: bool = False) -> None:
         lane = actor.lane
         if look_again:  # time may have passed while it thought, though it did nothing
             lane.view = View(self._world.observe(lane.actor))
-        standing = (self._world.time, *(lane.view.state[field] for field in STATE_FIELDS))
-        actor.unchanged, actor.standing = actor.unchanged + 1 if standing == actor.standing else 0, standing
-        if actor.unchanged >= STALL_DECISIONS:
+        actor.take_stock(self._world.time)
+        if actor.is_stalled:
             self._verdict = Verdict(Ending.STALLED, f"{STALL_DECISIONS} decisions in a row changed nothing")
         elif actor.lost:
             self._idle(actor)
@@ -269,7 +235,7 @@ class Episode:
             if self._shared:
                 self._shared.wind_down()
 
-    def _idle(self, actor: _Actor) -> None:
+    def _idle(self, actor: Actor) -> None:
         if all(each.lost for each in self._actors.values()):
             self._verdict = Verdict(Ending.HARNESS_ERROR, actor.lost)
         elif not self._capped:

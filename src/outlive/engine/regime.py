@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
 from outlive.core.guard import Annotates, Checks, Guard, Reads, Recovers
 from outlive.core.reply import Reading
 from outlive.core.rulebook import Rulebook
+from outlive.core.scenario import Scenario
+from outlive.core.view import View
+from outlive.engine.briefing import brief
 from outlive.replies.exact import read_exact
 
 if TYPE_CHECKING:
@@ -39,3 +43,24 @@ class Regime:
     def read(self, text: str) -> Reading:
         script = self.scripting.read_script(text) if self.scripting else None
         return script or self._read(text, self.rulebook.verbs)
+
+
+def open_regimes(
+    eras: Sequence[Era],
+    of_the_world: Rulebook,
+    scenario: Scenario,
+    scripts: OpenScripting | None,
+    sample: View,
+    resources: ExitStack,
+) -> list[Regime]:
+    """One for each era. `sample` shows which fields a state has, and `resources` closes what scripts hold."""
+    regimes, scripting = [], None
+    for index, era in enumerate(eras):
+        rulebook = brief(of_the_world, era.guards, scenario)
+        if scripts:
+            scripting = scripts(rulebook, [guard.name for guard in era.guards], tuple(sample.state), scripting)
+            resources.callback(scripting.close)
+        later = {guard.name: guard for each in eras[index + 1 :] for guard in each.guards}
+        watchers = [guard for guard in later.values() if all(guard is not own for own in era.guards)]
+        regimes.append(Regime(era, rulebook, scripting, watchers))
+    return regimes
