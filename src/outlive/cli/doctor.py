@@ -12,8 +12,8 @@ import outlive
 from outlive.cli.output import show
 from outlive.core.errors import InputError
 from outlive.core.extras import has, needs
+from outlive.core.kind import Finding
 from outlive.core.scripts import ScriptSettings
-from outlive.core.world import Finding
 from outlive.experiments import registry
 from outlive.models.catalogue import CATALOGUE
 from outlive.scripts.sandbox import Sandbox

@@ -11,9 +11,9 @@ from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
 from outlive.core.guard import GUARD_ORDER, Guard
 from outlive.core.imports import PREFIX
+from outlive.core.kind import WorldKind
 from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
-from outlive.core.world import WorldKind
 from outlive.files.text import user_path
 from outlive.guards import own as own_guards
 from outlive.models.secrets import redact

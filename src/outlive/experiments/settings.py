@@ -8,10 +8,10 @@ from typing import NamedTuple
 from pydantic_core import to_jsonable_python
 
 from outlive.core.errors import InputError
+from outlive.core.kind import WorldKind
 from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
 from outlive.core.settings import Location, SettingError, validate
-from outlive.core.world import WorldKind
 from outlive.experiments.registry import agent_fault, located
 from outlive.files.text import user_path
 from outlive.files.yaml import parse_value, read_yaml

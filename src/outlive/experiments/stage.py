@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from outlive.core.errors import InputError
+from outlive.core.kind import WorldKind
 from outlive.core.rulebook import Rulebook
 from outlive.core.scenario import Scenario
 from outlive.core.settings import validate
-from outlive.core.world import WorldKind
 from outlive.engine.briefing import brief
 from outlive.engine.episode import Episode
 from outlive.engine.recorder import Recorder

@@ -7,9 +7,10 @@ from pydantic import TypeAdapter
 
 from outlive.core.action import Action
 from outlive.core.agent import Agent, Seat
+from outlive.core.kind import Finding
 from outlive.core.rulebook import GoalRule, HazardRule, Rulebook
 from outlive.core.verb import Verbs
-from outlive.core.world import Finding, World
+from outlive.core.world import World
 from outlive.files.yaml import read_yaml
 from outlive.worlds.nethack.expert.player import Expert
 from outlive.worlds.nethack.hazards import stakes

@@ -11,6 +11,7 @@ from pydantic import Field, create_model
 from outlive.core import world as engine
 from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
+from outlive.core.kind import Finding
 from outlive.core.scenario import Scenario
 from outlive.worlds.own.marks import mark_of
 from outlive.worlds.own.rulebook import IDLE, OwnRulebook, own_rulebook
@@ -62,8 +63,8 @@ class OwnKind:
         rulebook, own = self.rulebook(scenario), self._make(scenario, seed)
         return Stepper(own, _functions(own), rulebook, scenario.max_time)
 
-    def doctor(self) -> Iterator[engine.Finding]:
-        yield engine.Finding(self._own.__name__, True, "ready")
+    def doctor(self) -> Iterator[Finding]:
+        yield Finding(self._own.__name__, True, "ready")
 
     def _make(self, scenario: Scenario, seed: int) -> World:
         return self._own(seed, **{name: getattr(scenario, name) for name in self._settings})

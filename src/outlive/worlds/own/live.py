@@ -5,11 +5,12 @@ from pathlib import Path
 
 from outlive.core.action import Action
 from outlive.core.agent import Agent, Seat
+from outlive.core.kind import Finding
 from outlive.core.mpwi import Revision
 from outlive.core.outcome import Outcome
 from outlive.core.rulebook import GoalRule
 from outlive.core.scenario import Scenario
-from outlive.core.world import Busy, Due, Ended, Finding, Table
+from outlive.core.world import Busy, Due, Ended, Table
 from outlive.worlds.own.kind import OwnKind
 from outlive.worlds.own.marks import Rule
 from outlive.worlds.own.rulebook import IDLE, OwnRulebook, own_rulebook

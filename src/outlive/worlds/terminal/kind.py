@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from outlive.core.agent import Agent, Seat
+from outlive.core.kind import Finding
 from outlive.core.rulebook import Rulebook
-from outlive.core.world import Finding, World
+from outlive.core.world import World
 from outlive.worlds.terminal.expert import Expert
 from outlive.worlds.terminal.requirements import findings, require
 from outlive.worlds.terminal.rulebook import terminal_rulebook

@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from outlive.core.agent import Agent, Seat
+from outlive.core.kind import Finding
 from outlive.core.rulebook import Rulebook
-from outlive.core.world import Finding, World
+from outlive.core.world import World
 from outlive.worlds.town import casts
 from outlive.worlds.town.expert import Expert
 from outlive.worlds.town.fishery import Fisher, Fishery, FisheryScenario, fishery_rulebook
