@@ -163,6 +163,22 @@ class Shared(Protocol):
         """The whole world for onlookers, and never for agents. Empty if it is too soon after the last."""
 
 
+class Solo:
+    """All of `Shared` but `revision`, for a world of one actor, whose reply and refusal take no time of their own."""
+
+    def delay(self, actor: str, latency_s: float) -> bool:
+        return False
+
+    def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
+        return 0
+
+    def wind_down(self) -> None:
+        """The one actor has no action running."""
+
+    def overview(self, *, final: bool) -> Sequence[Table]:
+        return ()
+
+
 @runtime_checkable
 class Scores(Protocol):
     """What a `World` adds if it can tell its score while it runs, as a reward needs."""

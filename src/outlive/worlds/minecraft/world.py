@@ -4,7 +4,6 @@ import contextlib
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +12,7 @@ from outlive.core.mpwi import Means, Revision
 from outlive.core.observation import Observation
 from outlive.core.outcome import Changes, Code, Outcome, Status
 from outlive.core.rulebook import Rulebook
-from outlive.core.world import Busy, Due, Ended, Ending, Score, Table, Verdict
+from outlive.core.world import Busy, Due, Ended, Ending, Score, Solo, Verdict
 from outlive.worlds.minecraft import answers, rules
 from outlive.worlds.minecraft.connection import Connection, MinecraftError
 from outlive.worlds.minecraft.describe import describe
@@ -47,7 +46,7 @@ class _Deed:
     cancel_at_s: float | None = None
 
 
-class Minecraft:
+class Minecraft(Solo):
     actors, repeatable = (_ACTOR,), False
 
     def __init__(self, install: Install, scenario: MinecraftScenario, rulebook: Rulebook, seed: int) -> None:
@@ -110,15 +109,6 @@ class Minecraft:
             return Busy()
         self._deed, self._may_finish = None, outcome.status is Status.SUCCESS
         return Ended(_ACTOR, self._conclude(deed, outcome))
-
-    def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
-        return 0
-
-    def wind_down(self) -> None:
-        """The one actor has no action running."""
-
-    def overview(self, *, final: bool) -> Sequence[Table]:
-        return ()
 
     def close(self) -> Score:
         connection = self._connection

@@ -1,7 +1,6 @@
 """A terminal as a `World`. Its programs go on while the agent thinks, and its time is counted in commands."""
 
 import contextlib
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +10,7 @@ from outlive.core.mpwi import Revision
 from outlive.core.observation import Observation
 from outlive.core.outcome import Changes, Code, Outcome, Status
 from outlive.core.rulebook import Rulebook
-from outlive.core.world import Busy, Due, Ended, Ending, Score, Table, Verdict
+from outlive.core.world import Busy, Due, Ended, Ending, Score, Solo, Verdict
 from outlive.worlds.terminal.consent import Gate
 from outlive.worlds.terminal.deeds import Deeds
 from outlive.worlds.terminal.errands import MachineLostError, Steps, finish
@@ -25,7 +24,7 @@ from outlive.worlds.terminal.verbs import TerminalCode, key_names
 _ACTOR = "agent"
 
 
-class TerminalWorld:
+class TerminalWorld(Solo):
     # Raise the version with any change to the verbs or the shipped tasks that could alter a score.
     actors, repeatable, version = (_ACTOR,), False, "1"
 
@@ -59,9 +58,6 @@ class TerminalWorld:
     def think(self, actor: str) -> None:
         """Nothing waits for it."""
 
-    def delay(self, actor: str, latency_s: float) -> bool:
-        return False
-
     def revision(self, thing: str) -> Revision | None:
         return self._sight.revision()
 
@@ -90,12 +86,6 @@ class TerminalWorld:
     def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
         self._forget()  # so that the agent is next shown the screen as it is now
         return 0
-
-    def wind_down(self) -> None:
-        """The one actor has no action running."""
-
-    def overview(self, *, final: bool) -> Sequence[Table]:
-        return ()
 
     def close(self) -> Score:
         self._shell.machine.close()
