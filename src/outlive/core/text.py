@@ -1,6 +1,7 @@
-"""Text that a model, a game or a file may have written, made safe to show."""
+"""Text that a model, a game or a file may have written, made safe and short enough to show."""
 
 import re
+from collections.abc import Iterable
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -8,3 +9,9 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def plain(text: str) -> str:
     """With control characters spelt out, so that none acts on the user's terminal."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def listed(entries: Iterable[str], most: int, between: str = "; ") -> str:
+    """The first so many, and a count of the rest."""
+    whole = list(entries)
+    return between.join(whole[:most]) + (f" and {len(whole) - most} more" if len(whole) > most else "")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from itertools import takewhile
 from typing import ClassVar
 
-from outlive.conditions.condition import Condition, ConditionError
+from outlive.conditions.condition import ConditionError
+from outlive.conditions.reuse import compiled, surely_holds
 from outlive.core.action import Action, Source
 from outlive.core.guard import Intent, Situation
 from outlive.core.json import JsonObject
@@ -23,7 +23,6 @@ _GUIDANCE = (
     "A condition is a Python expression on outcome (status, code), position, vitals, entities and inventory."
 )
 _ANY_OUTCOME = Outcome.failed("", "")
-_compiled = lru_cache(maxsize=256)(Condition)
 
 
 class FallbackGuard:
@@ -79,10 +78,10 @@ def _candidates(action: Action, outcome: Outcome, situation: Situation) -> Itera
     facts = _facts(action, outcome, situation)
     for index, entry in enumerate(action.fallback):
         # A world's rule may have refused the action before this guard could check its fallbacks.
-        if not _fault(entry, action, situation) and _holds(str(entry["condition"]), facts):
+        if not _fault(entry, action, situation) and surely_holds(str(entry["condition"]), facts):
             yield replace(_action(entry), fallback=action.fallback[index + 1 :])
     for default in situation.rulebook.verbs[action.verb].fallbacks:
-        if _holds(default.condition, facts):
+        if surely_holds(default.condition, facts):
             chosen = default.derive(action) if default.derive else default.action
             yield from (chosen,) if chosen else outcome.alternatives
     if outcome.code == Code.ALTERNATIVE_AVAILABLE:
@@ -95,7 +94,7 @@ def _fault(entry: JsonObject, action: Action, situation: Situation) -> str | Non
     if not well_formed or not entry.keys() <= {"condition", "action", "params"}:
         return f"write it as {_FORM[1:-1]}."
     try:
-        _compiled(str(condition)).check(_facts(action, _ANY_OUTCOME, situation))
+        compiled(str(condition)).check(_facts(action, _ANY_OUTCOME, situation))
     except ConditionError as error:
         return str(error)
     normal = situation.rulebook.verbs.normalise(_action(entry))
@@ -111,10 +110,3 @@ def _facts(action: Action, outcome: Outcome, situation: Situation) -> JsonObject
     result = {"status": str(outcome.status), "code": str(outcome.code), "message": outcome.message}
     clock = {situation.rulebook.time_unit.removesuffix("s"): situation.observation.time}
     return {**clock, **situation.state, "params": action.params, "outcome": result}
-
-
-def _holds(condition: str, facts: JsonObject) -> bool:
-    try:
-        return _compiled(condition).holds(facts)
-    except ConditionError:  # as with the first of no entities
-        return False

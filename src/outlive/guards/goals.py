@@ -1,13 +1,10 @@
 """The `goals` guard."""
 
-from functools import cache
 from typing import ClassVar
 
-from outlive.conditions.condition import Condition
+from outlive.conditions.reuse import compiled
 from outlive.core.guard import Situation
 from outlive.core.observation import Observation, State
-
-_compiled = cache(Condition)
 
 
 class GoalsGuard:
@@ -17,6 +14,6 @@ class GoalsGuard:
 
     def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
         for rule in situation.rulebook.goals:
-            if _compiled(rule.when).holds(situation.state):
+            if compiled(rule.when).holds(situation.state):
                 return observation.adding(f"GOAL:{rule.goal} {rule.advice}", goal=rule.goal)
         return observation

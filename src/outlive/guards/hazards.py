@@ -1,10 +1,9 @@
 """The `hazards` guard."""
 
 from dataclasses import replace
-from functools import cache
 from typing import ClassVar
 
-from outlive.conditions.condition import Condition
+from outlive.conditions.reuse import compiled
 from outlive.core.action import Source
 from outlive.core.guard import Intent, Situation
 from outlive.core.outcome import Code, Outcome
@@ -12,7 +11,6 @@ from outlive.core.rulebook import Rulebook
 
 _INSIST = 'To do it anyway, add "force": true beside "params".'
 _INSIST_IN_SCRIPT = "To do it anyway, give {force: true} as a second object, after the parameters."
-_compiled = cache(Condition)
 
 
 class HazardsGuard:
@@ -31,6 +29,6 @@ class HazardsGuard:
             return None
         stakes = rulebook.stakes(action, situation.observation) if rulebook.stakes else {}
         facts = {**situation.state, "params": action.params, **stakes}
-        rule = next((rule for rule in rules if _compiled(rule.when).holds(facts)), None)
+        rule = next((rule for rule in rules if compiled(rule.when).holds(facts)), None)
         advice = _INSIST_IN_SCRIPT if intent.source is Source.SCRIPT else _INSIST
         return Outcome.blocked(Code.HAZARD, f"{rule.why.format_map(facts)} {advice}") if rule else None

@@ -6,6 +6,7 @@ from outlive.core.guard import Intent, Situation
 from outlive.core.mpwi import Trust
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Outcome
+from outlive.core.text import listed
 
 _MAX_LISTED = 4
 
@@ -22,8 +23,7 @@ class TrustGuard:
         lines = []
         for doubt, things in groups.items():
             colour = f"{Trust.ESTIMATED} ({doubt})" if doubt else Trust.TRUSTED
-            more = f" and {len(things) - _MAX_LISTED} more" if len(things) > _MAX_LISTED else ""
-            lines.append(f"{colour}: {'; '.join(things[:_MAX_LISTED])}{more}")
+            lines.append(f"{colour}: {listed(things, _MAX_LISTED)}")
         return observation.adding("\n".join(lines))
 
     def check(self, intent: Intent, situation: Situation) -> Outcome | None:

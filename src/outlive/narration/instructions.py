@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
 from outlive.core.names import nearest
 from outlive.core.settings import Settings
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 from outlive.terminal.keys import encode
 
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -90,4 +90,4 @@ def phrases() -> list[str]:
 
 @cache
 def _table() -> _Table:
-    return TypeAdapter(_Table).validate_python(read_yaml(Path(__file__).with_name("phrases.yaml")).data)
+    return read_shipped(Path(__file__).with_name("phrases.yaml"), _Table)

@@ -1,8 +1,9 @@
 """An observation in words."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
+from outlive.core.text import listed
 from outlive.worlds.minecraft.memory import BLOCK_SIGHT, Memory
 from outlive.worlds.minecraft.state import Entity, MinecraftState
 from outlive.worlds.minecraft.task import Task
@@ -47,11 +48,6 @@ def counts_words(counts: Mapping[str, int]) -> str:
 def entity_words(entity: Entity) -> str:
     kind = f" ({entity.type})" if entity.type in ("hostile", "player") else ""
     return f"{entity.label}{kind} {entity.position} {entity.distance:.0f} away"
-
-
-def listed(entries: Iterable[str], most: int, between: str = "; ") -> str:
-    whole: Sequence[str] = list(entries)
-    return between.join(whole[:most]) + (f" and {len(whole) - most} more" if len(whole) > most else "")
 
 
 def _task_words(state: MinecraftState, task: Task, time_s: float, most: int) -> Iterator[str]:

@@ -7,15 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from pydantic import TypeAdapter
-
 from outlive.core.action import Action
 from outlive.core.agent import Seat
 from outlive.core.errors import InputError
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Outcome, Status
 from outlive.core.reply import Reply
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 from outlive.worlds.minecraft.names import DATA
 from outlive.worlds.minecraft.rulebook import MinecraftRulebook
 from outlive.worlds.minecraft.state import MinecraftState
@@ -137,4 +135,4 @@ def _call(action: Action) -> str:
 
 @cache
 def _lore() -> _Lore:
-    return TypeAdapter(_Lore).validate_python(read_yaml(DATA / "expert.yaml").data)
+    return read_shipped(DATA / "expert.yaml", _Lore)

@@ -4,11 +4,10 @@ import json
 from dataclasses import dataclass
 from functools import cache
 
-from pydantic import TypeAdapter
-
 from outlive.core.action import Action
 from outlive.core.rulebook import Facade, GoalRule, Rulebook
 from outlive.core.verb import Parameter, Verbs
+from outlive.files.shipped import read_shipped
 from outlive.files.yaml import read_yaml
 from outlive.worlds.minecraft.describe import counts_words
 from outlive.worlds.minecraft.names import DATA
@@ -43,7 +42,7 @@ def minecraft_rulebook(scenario: MinecraftScenario) -> MinecraftRulebook:
         verbs=Verbs((*SKILLS, *OF_THE_BOT, *LOOK_UPS)),
         idle=Action("wait", {"ms": min(5000, wait_ms)}),
         time_unit="seconds",
-        goals=TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(DATA / "goals.yaml").data["goals"]),
+        goals=read_shipped(DATA / "goals.yaml", tuple[GoalRule, ...], "goals"),
         state_type=MinecraftState,
         wait=lambda seconds: Action("wait", {"ms": min(round(1000 * seconds), wait_ms)}) if seconds >= 0.05 else None,
         facade=Facade(

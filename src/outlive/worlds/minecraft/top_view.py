@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
 from outlive.core.frame import PLAIN, Frame, Row, Style
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 from outlive.worlds.minecraft.describe import counts_words, status_words
 from outlive.worlds.minecraft.memory import Memory
 from outlive.worlds.minecraft.names import DATA
@@ -73,4 +71,4 @@ def _ground(name: str, height: int, daylight: str) -> _Cell:
 
 @cache
 def _legend() -> _Legend:
-    return TypeAdapter(_Legend).validate_python(read_yaml(DATA / "map.yaml").data)
+    return read_shipped(DATA / "map.yaml", _Legend)

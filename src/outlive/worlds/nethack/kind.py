@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from outlive.core.action import Action
 from outlive.core.agent import Agent, Seat
 from outlive.core.kind import Finding
 from outlive.core.rulebook import GoalRule, HazardRule, Rulebook
 from outlive.core.verb import Verbs
 from outlive.core.world import World
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 from outlive.worlds.nethack.expert.player import Expert
 from outlive.worlds.nethack.hazards import stakes
 from outlive.worlds.nethack.install import Install, findings, install
@@ -67,7 +65,7 @@ def _rulebook(*, skills: bool) -> Rulebook:
         resources=("power",),
         state_type=NetHackState,
         wait=lambda turns: Action("search", {"turns": min(int(turns + 0.5), MAX_SEARCH)}) if turns >= 0.5 else None,
-        goals=TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(_DATA / "goals.yaml").data["goals"]),
-        hazards=TypeAdapter(tuple[HazardRule, ...]).validate_python(read_yaml(_DATA / "hazards.yaml").data["hazards"]),
+        goals=read_shipped(_DATA / "goals.yaml", tuple[GoalRule, ...], "goals"),
+        hazards=read_shipped(_DATA / "hazards.yaml", tuple[HazardRule, ...], "hazards"),
         stakes=stakes,
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 
 
 class _Scale(BaseModel):
@@ -15,7 +15,7 @@ class _Scale(BaseModel):
 
 @cache
 def _scale() -> _Scale:
-    return _Scale.model_validate(read_yaml(Path(__file__).parent / "data/progress.yaml").data)
+    return read_shipped(Path(__file__).parent / "data/progress.yaml", _Scale)
 
 
 def progress(max_depth: int, max_xp_level: int, *, ascended: bool = False) -> float:

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from outlive.core.action import Action
 from outlive.core.rulebook import GoalRule, Rulebook
 from outlive.core.verb import Verbs
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 from outlive.worlds.town.kernel import HOUR_MS
 from outlive.worlds.town.names import GOODS
 from outlive.worlds.town.scenario import Economy, TownScenario
@@ -52,4 +50,4 @@ def _wait(hours: float) -> Action | None:
 
 @cache
 def _goals() -> tuple[GoalRule, ...]:
-    return TypeAdapter(tuple[GoalRule, ...]).validate_python(read_yaml(DATA / "goals.yaml").data["goals"])
+    return read_shipped(DATA / "goals.yaml", tuple[GoalRule, ...], "goals")
