@@ -12,8 +12,7 @@ from outlive.core.outcome import Status
 from outlive.spatial.moment import Deed, Moment
 from outlive.worlds.nethack.bestiary import species_of
 from outlive.worlds.nethack.grid import HEIGHT, OFFSETS, WIDTH
-from outlive.worlds.nethack.kind import NetHackKind
-from outlive.worlds.nethack.scenario import NetHackScenario
+from outlive.worlds.nethack.rulebook import nethack_rulebook
 from outlive.worlds.nethack.state import Entity, EntityKind, Item, NetHackState, Underfoot
 
 _WEAK = {
@@ -142,5 +141,4 @@ def _changed(moment: Moment, state: NetHackState, random: Random) -> Moment:
 
 @cache
 def _goals() -> list[tuple[str, Callable[[JsonObject], bool]]]:
-    rules = NetHackKind().rulebook(NetHackScenario.model_validate({})).goals
-    return [(rule.goal, Condition(rule.when).holds) for rule in rules]
+    return [(rule.goal, Condition(rule.when).holds) for rule in nethack_rulebook(skills=True).goals]

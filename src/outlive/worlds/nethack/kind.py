@@ -3,22 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from outlive.core.action import Action
 from outlive.core.agent import Agent, Seat
 from outlive.core.kind import Finding
-from outlive.core.rulebook import GoalRule, HazardRule, Rulebook
-from outlive.core.verb import Verbs
+from outlive.core.rulebook import Rulebook
 from outlive.core.world import World
-from outlive.files.shipped import read_shipped
 from outlive.worlds.nethack.expert.player import Expert
-from outlive.worlds.nethack.hazards import stakes
 from outlive.worlds.nethack.install import Install, findings, install
 from outlive.worlds.nethack.routine import Routine
+from outlive.worlds.nethack.rulebook import nethack_rulebook
 from outlive.worlds.nethack.scenario import NetHackScenario
-from outlive.worlds.nethack.state import NetHackState
-from outlive.worlds.nethack.verbs import MAX_SEARCH, SKILLS, STEPS
-
-_DATA = Path(__file__).parent / "data"
 
 
 class NetHackKind:
@@ -38,7 +31,7 @@ class NetHackKind:
 
     def rulebook(self, scenario: NetHackScenario) -> Rulebook:
         if scenario.skills not in self._rulebooks:
-            self._rulebooks[scenario.skills] = _rulebook(skills=scenario.skills)
+            self._rulebooks[scenario.skills] = nethack_rulebook(skills=scenario.skills)
         return self._rulebooks[scenario.skills]
 
     def prepare(self, tell: Callable[[str], None]) -> None:
@@ -53,19 +46,3 @@ class NetHackKind:
 
     def doctor(self) -> Iterator[Finding]:
         return findings()
-
-
-def _rulebook(*, skills: bool) -> Rulebook:
-    pages = ("briefing.md", "skills.md") if skills else ("briefing.md",)
-    return Rulebook(
-        briefing="".join((_DATA / page).read_text(encoding="utf-8") for page in pages).strip(),
-        verbs=Verbs(command.verb for command in ((*SKILLS, *STEPS) if skills else STEPS)),
-        idle=Action("search", {"turns": 1}),
-        time_unit="turns",
-        resources=("power",),
-        state_type=NetHackState,
-        wait=lambda turns: Action("search", {"turns": min(int(turns + 0.5), MAX_SEARCH)}) if turns >= 0.5 else None,
-        goals=read_shipped(_DATA / "goals.yaml", tuple[GoalRule, ...], "goals"),
-        hazards=read_shipped(_DATA / "hazards.yaml", tuple[HazardRule, ...], "hazards"),
-        stakes=stakes,
-    )

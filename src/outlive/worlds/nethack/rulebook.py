@@ -1,0 +1,30 @@
+"""What the hero is told, and what the guards know."""
+
+from pathlib import Path
+
+from outlive.core.action import Action
+from outlive.core.rulebook import GoalRule, HazardRule, Rulebook
+from outlive.core.verb import Verbs
+from outlive.files.shipped import read_shipped
+from outlive.worlds.nethack.hazards import stakes
+from outlive.worlds.nethack.params import MAX_SEARCH
+from outlive.worlds.nethack.state import NetHackState
+from outlive.worlds.nethack.verbs import SKILLS, STEPS
+
+_DATA = Path(__file__).parent / "data"
+
+
+def nethack_rulebook(*, skills: bool) -> Rulebook:
+    pages = ("briefing.md", "skills.md") if skills else ("briefing.md",)
+    return Rulebook(
+        briefing="".join((_DATA / page).read_text(encoding="utf-8") for page in pages).strip(),
+        verbs=Verbs(command.verb for command in ((*SKILLS, *STEPS) if skills else STEPS)),
+        idle=Action("search", {"turns": 1}),
+        time_unit="turns",
+        resources=("power",),
+        state_type=NetHackState,
+        wait=lambda turns: Action("search", {"turns": min(int(turns + 0.5), MAX_SEARCH)}) if turns >= 0.5 else None,
+        goals=read_shipped(_DATA / "goals.yaml", tuple[GoalRule, ...], "goals"),
+        hazards=read_shipped(_DATA / "hazards.yaml", tuple[HazardRule, ...], "hazards"),
+        stakes=stakes,
+    )
