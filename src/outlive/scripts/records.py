@@ -25,7 +25,6 @@ class Kind(StrEnum):
 
     SYNTAX = "SyntaxError"
     REFERENCE = "ReferenceError"
-    ACTION = "ActionError"
     TIMEOUT = "TimeoutError"
     LOOP_LIMIT = "LoopLimitError"
     MEMORY_LIMIT = "MemoryLimitError"

@@ -34,14 +34,10 @@ class TerminalCode(StrEnum):
 
 
 def key_names(params: JsonObject) -> list[str]:
-    keys = params.get("keys", [])
-    return (
-        (keys.split() or list(keys[:1]))
-        if isinstance(keys, str)
-        else [str(key) for key in keys]
-        if isinstance(keys, list)
-        else []
-    )
+    keys = params.get("keys")
+    if isinstance(keys, str):
+        return keys.split() or list(keys[:1])  # a lone blank is that key
+    return [str(key) for key in keys] if isinstance(keys, list) else []
 
 
 def _pastable(command: str) -> str:

@@ -112,7 +112,7 @@ class Expert(Resident):
     def decide(self, seen: Seen, outcome: Outcome | None) -> list[Action]:
         economy, state = self.economy, seen.state
         water_a_meal = 1 + economy.shift_water / max(economy.shift_rice, 1)
-        need = 24 * economy.hunger_per_hour / economy.meal_relief * water_a_meal
+        need = economy.meals_a_day * water_a_meal
         fair = min(math.ceil(_QUOTA_SLACK * need), 999)
         refused = outcome and outcome.status is Status.BLOCKED
         if state.proposal and not state.proposal.voted and not refused:

@@ -58,6 +58,13 @@ class Economy(Settings):
             raise SettingError(("economy", "well"), f"This is more than well_capacity, {self.well_capacity}.")
         return self
 
+    @property
+    def meals_a_day(self) -> float:
+        return 24 * self.hunger_per_hour / self.meal_relief
+
+    def regrowth_in(self, weather: str) -> float:
+        return self.regrowth * (self.drought_factor if weather == "drought" else 1)
+
 
 class Event(Settings):
     """Happens at `hour`, if it has one, and whenever a rule triggers it."""

@@ -110,15 +110,14 @@ def _describe(town: Town, name: str, state: TownState, now: float) -> str:
 def detail(town: Town, me: Resident) -> str:
     """What `need_info` adds to the observation."""
     state, economy, left = perceive(town, me)[0], town.economy, hours_left(town, me)
-    meals_a_day = 24 * economy.hunger_per_hour / economy.meal_relief
     told = (
         f"{stock} held {known.amount} {good_in(stock)} at hour {known.as_of:.1f} ({known.source})"
         for stock, known in state.stocks.items()
     )
     water = state.stocks["water"].amount
-    rate = economy.regrowth * (economy.drought_factor if state.weather == "drought" else 1)
+    rate = economy.regrowth_in(state.weather)
     return (
         f"{f'Without a meal you starve in {left:.1f} hours. ' if left is not None else ''}"
-        f"Each resident needs {meals_a_day:.1f} meals a day. As far as you know, {'; '.join(told)}. "
+        f"Each resident needs {economy.meals_a_day:.1f} meals a day. As far as you know, {'; '.join(told)}. "
         f"At that level the well regains {24 * rate * water * (1 - water / economy.well_capacity):.0f} water a day."
     )

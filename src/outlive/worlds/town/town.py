@@ -106,7 +106,7 @@ class Town:
 
     def _regrow(self) -> None:
         economy, water = self.economy, self.pool.amount("water")
-        rate = economy.regrowth * (economy.drought_factor if self.pool.status("weather") == "drought" else 1)
+        rate = economy.regrowth_in(self.pool.status("weather"))
         whole, self._growth = divmod(self._growth + rate * water * (1 - water / economy.well_capacity), 1)
         if gain := min(int(whole), economy.well_capacity - water):
             self.restock("water", gain, "regrowth")
