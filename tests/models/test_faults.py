@@ -10,7 +10,7 @@ import pytest
 from outlive.core.errors import ProviderError
 from outlive.core.reply import Tokens
 from outlive.models.budget import Budget
-from outlive.models.faults import fault_in
+from outlive.models.faults import Kind, fault_in
 from outlive.models.prompt import Prompt
 from outlive.models.providers import open_model
 from outlive.models.settings import ModelSettings
@@ -158,6 +158,41 @@ def test_a_lasting_cause_is_seen_behind_any_status(spec, fault, fix, connect, ke
     with ModelServer(fault) as server, pytest.raises(ProviderError, match=fix):
         connect(spec, server.base_url)()
     assert len(server.requests) == 1
+
+
+def gemini_quota(period):
+    violation = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    return {"code": 429, "details": [{"violations": [violation]}, {"retryDelay": "40s"}]}
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "kind"),
+    [
+        (429, {"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}, Kind.CREDIT),
+        (400, {"message": "You have reached your specified workspace API usage limits."}, Kind.CREDIT),
+        (429, {"type": "billing_not_active", "code": "billing_not_active"}, Kind.CREDIT),
+        (400, {"code": "billing_hard_limit_reached"}, Kind.CREDIT),
+        (429, gemini_quota("Day"), Kind.CREDIT),
+        (429, gemini_quota("Minute"), Kind.TRANSIENT),
+        (400, {"message": "The request exceeds the maximum number of tokens allowed (1048576)."}, Kind.OVERFLOW),
+        (400, {"message": "Please reduce the length of the messages or completion."}, Kind.OVERFLOW),
+    ],
+)
+def test_a_spent_allowance_and_a_full_context_are_told_from_what_shares_their_status(status, error, kind):
+    assert fault_in(status, {}, json.dumps({"error": error})).kind is kind
+
+
+def test_a_prompt_that_openrouter_flags_is_not_blamed_on_the_key(connect, key):
+    error = {"code": 403, "message": "Flagged.", "metadata": {"reasons": ["violence"], "flagged_input": "You kill"}}
+    with ModelServer(Error(403, body={"error": error})) as server, pytest.raises(ProviderError) as raised:
+        connect("openrouter/a/b", server.base_url)()
+    assert ("moderation" in str(raised.value), "API_KEY" in str(raised.value), len(server.requests)) == (True, False, 1)
+
+
+def test_ollamas_cached_tokens_are_a_part_of_the_input(connect):
+    body = {"message": {"content": WAIT}, "prompt_eval_count": 11, "prompt_eval_cached_count": 8, "eval_count": 5}
+    with ModelServer(Error(200, body=body)) as server:
+        assert connect("ollama/tiny", server.base_url)().tokens == Tokens(11, 8, 5)
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "google", "openrouter"])

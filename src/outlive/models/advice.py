@@ -36,7 +36,9 @@ def _fix(endpoint: Endpoint, kind: Kind) -> str:
         case Kind.KEY:
             return f"Check {endpoint.key_variable}."
         case Kind.CREDIT:
-            return f"Add credit to the account behind {endpoint.key_variable}."
+            return f"Add credit to the account behind {endpoint.key_variable}, or raise its limit."
+        case Kind.FLAGGED:
+            return "The provider's moderation refused the prompt. Choose a model that is not moderated."
         case Kind.NOT_FOUND if provider == "ollama":
             return f"Fetch the model with: ollama pull {endpoint.model}"
         case Kind.NOT_FOUND if provider == "hf":

@@ -17,6 +17,7 @@ class Kind(Enum):
     UNREACHABLE = auto()
     KEY = auto()
     CREDIT = auto()
+    FLAGGED = auto()
     NOT_FOUND = auto()
     OVERFLOW = auto()
     SCHEMA = auto()
@@ -41,10 +42,10 @@ planted = ContextVar[list[Fault] | None]("planted", default=None)
 # Servers share no error codes, so their wording decides. The first match wins.
 _WORDING = {
     Kind.KEY: r"api.key.(not.valid|invalid|expired)|(invalid|incorrect).api.key",
-    Kind.CREDIT: r"credit balance is too low",
     Kind.OVERFLOW: r"context.(length|window|size|limit)|maximum (model|prompt) length"
     r"|too many (input )?tokens|(prompt|input) (is )?too long"
-    r"|input token count.*exceeds|tokens \+ .?max_new_tokens"
+    r"|input token count.*exceeds|number of tokens allowed|reduce the length of the messages"
+    r"|tokens \+ .?max_new_tokens"
     r"|'max_(completion_)?tokens' is too large.*input tokens",
     Kind.NOT_FOUND: r"model.not.found|(unknown|invalid|no such) model|not a valid model|model not exist"
     r"|model \S+ (does not exist|(is |was )?not found)",
@@ -52,6 +53,13 @@ _WORDING = {
     Kind.SCHEMA: r"schema|response.?format|output.(config|format)|grammar|structured.output|json.mode|guided",
     Kind.TEMPERATURE: r"temperature",
 }
+# These come as a 400, or as a 429 that no wait will mend. Gemini names a daily quota only in its id.
+_SPENT = re.compile(
+    r"insufficient_quota|billing_(not_active|hard_limit_reached)|credit_balance_exhausted"
+    r"|(spend|usage)_limit_(reached|exceeded)|credit balance is too low|reached your specified.{0,30} usage limits"
+    r'|"quotaId":\s*"\w*PerDay',
+    re.IGNORECASE,
+)
 _GATEWAY_GAVE_UP = (502, 504, 524)  # the model behind it may have finished, and billed
 
 
@@ -67,17 +75,24 @@ def fault_in(status: int, headers: Mapping[str, str], text: str) -> Fault | None
     meant = code if status < 300 and isinstance(code, int) and code >= 400 else status
     message = _message(error or body) or text
     return Fault(
-        _kind(meant, f"{message} {code} {_field(error, 'type')}"),
+        _refusal(error, text) or _kind(meant, f"{message} {code} {_field(error, 'type')}"),
         f"HTTP {status}: {message}",
         billable=status < 300 or status in _GATEWAY_GAVE_UP,
         retry_after_s=_retry_after_s(headers, text),
     )
 
 
+def _refusal(error: Json, text: str) -> Kind | None:
+    """What only an error's details tell apart from a refused key or a rate limit."""
+    if _field(_field(error, "metadata"), "flagged_input") is not None:  # OpenRouter's, with a 403
+        return Kind.FLAGGED
+    return Kind.CREDIT if _SPENT.search(text) else None
+
+
 def _kind(status: int, wording: str) -> Kind:
     if status in (401, 403):
         return Kind.KEY
-    if status == 402 or "insufficient_quota" in wording:
+    if status == 402:
         return Kind.CREDIT
     if status == 404:
         return Kind.NOT_FOUND

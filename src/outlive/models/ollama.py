@@ -32,6 +32,7 @@ class _Answer(BaseModel):
     done: bool = True
     done_reason: str = "stop"
     prompt_eval_count: int = 0
+    prompt_eval_cached_count: int | None = None
     eval_count: int = 0
 
 
@@ -56,9 +57,10 @@ class OllamaBackend:
         if cut_off and 0 < answer.eval_count < request.max_tokens:
             raise Fault(Kind.OVERFLOW, "the context filled up during the reply", billable=True)
         message = answer.message
+        tokens = Tokens(answer.prompt_eval_count, answer.prompt_eval_cached_count or 0, answer.eval_count)
         return Completion(
             message.content or "",
-            Tokens(answer.prompt_eval_count, 0, answer.eval_count) if answer.prompt_eval_count > 0 else None,
+            tokens if tokens.input > 0 else None,
             tuple(ToolCall(call.function.name, call.function.arguments) for call in message.tool_calls or ()),
             reasoned=bool(message.thinking),
             cut_off=cut_off,
