@@ -5,8 +5,9 @@ import json
 import pytest
 
 from outlive.core.errors import ProviderError
+from outlive.experiments.stage import Stage
 from outlive.models.prompt import Prompt
-from outlive.models.schemas import for_ollama, unwrap
+from outlive.models.schemas import for_hosted, for_ollama, unwrap
 from support.model_server import Error, ModelServer
 
 WAIT = '{"action": "wait", "params": {}}'
@@ -21,6 +22,8 @@ def nodes(schema):
     yield schema
     for child in [*schema.get("anyOf", []), *schema.get("properties", {}).values()]:
         yield from nodes(child)
+    if "items" in schema:
+        yield from nodes(schema["items"])
 
 
 @pytest.mark.parametrize("spec", ["vllm/tiny", "openai/tiny"])
@@ -63,6 +66,23 @@ def test_claude_and_gemini_get_a_small_schema_without_bounds(spec, prompt, conne
     assert [form["required"] for form in alternatives[0]["params"]["anyOf"]] == [["x", "y"], ["to"]]
     assert {"type": "null"} not in nodes(schema)
     assert (reply.text, reply.warnings) == ('{"action": "eat", "params": {"item": "a"}}', ())
+
+
+@pytest.mark.parametrize("strict", [False, True], ids=["usual", "strict"])
+@pytest.mark.parametrize("world", ["nethack", "town", "terminal", "minecraft"])
+def test_every_worlds_schema_is_within_the_limits_that_anthropic_and_openai_publish(world, strict):
+    rulebook = Stage.build(world, "all", {"mpwi.strict": strict}).rulebook
+    for schema in (rulebook.schema, *(rulebook.schema_to_insist_on(verb.name) for verb in rulebook.verbs)):
+        objects = [node for node in nodes(for_hosted(schema, all_required=False)) if "properties" in node]
+        assert sum(len(node["properties"]) - len(node["required"]) for node in objects) <= 24
+        assert sum("anyOf" in part for node in objects for part in node["properties"].values()) <= 16
+        assert sum(len(node.get("enum", ())) for node in nodes(for_hosted(schema, all_required=True))) <= 1000
+
+
+def test_a_stated_cost_has_no_null_in_it_for_the_router_to_refuse():
+    schema = for_hosted(Stage.build("town", "all", {"mpwi.strict": True}).rulebook.schema, all_required=True)
+    costs = [node["properties"]["cost"] for node in nodes(schema) if "cost" in node.get("properties", ())]
+    assert {part.get("type") for cost in costs for part in cost["properties"].values()} == {"number"}
 
 
 @pytest.mark.parametrize(

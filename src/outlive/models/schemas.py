@@ -55,24 +55,35 @@ def _compiles(keyword: str, node: JsonObject) -> bool:
 
 
 def _merged(schema: JsonObject) -> JsonObject:
-    """One alternative for all verbs with the same parameters, to stay under limits on a schema's size."""
-    forms: dict[str, list[Json]] = {}
+    """One alternative for all verbs with the same fields, to stay under limits on a schema's size."""
+    forms: dict[tuple[str, str], list[Json]] = {}
+    demands: dict[str, JsonObject] = {}
     unlike: list[Json] = []
     for alternative in _list(schema.get("anyOf")):
         match alternative:
-            case {"properties": {"action": {"enum": [str(verb)]}, "params": params, **others}} if not others:
-                if params not in forms.setdefault(verb, []):
-                    forms[verb].append(params)
+            case {"properties": {"action": {"enum": [str(verb)]}, "params": params, **others}}:
+                demands[demanded := compact(others)] = others
+                if params not in forms.setdefault((verb, demanded), []):
+                    forms[verb, demanded].append(params)
             case _:
                 unlike.append(alternative)
-    alike: dict[str, list[str]] = {}
-    for verb, shapes in forms.items():
-        alike.setdefault(compact(shapes), []).append(verb)
+    alike: dict[tuple[str, str], list[str]] = {}
+    for (verb, demanded), shapes in forms.items():
+        alike.setdefault((compact(shapes), demanded), []).append(verb)
     alternatives = [
-        _closed({"action": {"type": "string", "enum": verbs}, "params": _any_of(forms[verbs[0]])})
-        for verbs in alike.values()
+        _alternative(verbs, forms[verbs[0], demanded], demands[demanded]) for (_, demanded), verbs in alike.items()
     ]
     return {"anyOf": [*alternatives, *unlike]} if alternatives else schema
+
+
+def _alternative(verbs: Sequence[str], shapes: Sequence[Json], demands: JsonObject) -> JsonObject:
+    """No part of what guards demand is optional. Claude takes 24 optional fields in all, and counts each repeat."""
+
+    def in_full(node: JsonObject) -> JsonObject:
+        return _closed(properties) if isinstance(properties := node.get("properties"), Mapping) else node
+
+    whole = {name: _rewritten(part, in_full) if isinstance(part, Mapping) else part for name, part in demands.items()}
+    return _closed({"action": {"type": "string", "enum": verbs}, "params": _any_of(shapes), **whole})
 
 
 def _with_all_required(node: JsonObject) -> JsonObject:
