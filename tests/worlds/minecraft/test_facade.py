@@ -182,6 +182,12 @@ def test_what_is_remembered_must_be_verified_and_strict_mode_can_be_met():
         assert script.game.say(json.dumps([Action("verify_state", back["params"]).to_json(), back])).status == "SUCCESS"
 
 
+def test_a_block_goes_on_a_chest_without_opening_it():
+    with minecraft(blocks=[block("chest", [2, 64, 0])], inventory={"dirt": 1}) as script:
+        code = "await skills.placeBlock(bot, 'dirt', 2, 65, 0); return bot.blockAt(2, 65, 0).name"
+        assert script.value(code) == "dirt"
+
+
 def test_mineflayers_way_of_placing_a_block_and_placing_in_water():
     with minecraft(blocks=[block("water", [0, 63, 3])], inventory={"dirt": 2, "iron_helmet": 1}) as script:
         code = """

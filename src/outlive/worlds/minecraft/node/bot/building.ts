@@ -1,4 +1,5 @@
 // Placing blocks, and getting to a crafting table, a furnace or a chest.
+import type { Bot } from "mineflayer";
 import type { Block } from "prismarine-block";
 import { Vec3 } from "vec3";
 import { YIELDING } from "../common/lore.ts";
@@ -11,6 +12,20 @@ import { built, walk } from "./walking.ts";
 
 const WORTH_A_WALK = 10;
 const isFree = (block: Block | null) => Boolean(block && (isAir(block.name) || YIELDING.includes(block.name)));
+
+/** From 1.21.3 to 1.21.5, Mineflayer tells of sneaking in a packet from which servers do not yet read it. */
+export function mendSneaking(bot: Bot): void {
+  const has = bot.supportFeature as (feature: string) => boolean;
+  if (!has("newPlayerInputPacket") || !has("sneakUsesEntityAction")) return;
+  const { setControlState } = bot;
+  bot.setControlState = (control, isOn) => {
+    if (control === "sneak" && isOn !== bot.getControlState(control)) {
+      const actionId = isOn ? "start_sneaking" : "stop_sneaking";
+      bot._client.write("entity_action", { entityId: bot.entity.id, actionId, jumpBoost: 0 });
+    }
+    setControlState(control, isOn);
+  };
+}
 
 async function place(task: Task, type: string, at: Vec3): Promise<void> {
   const { bot } = task;

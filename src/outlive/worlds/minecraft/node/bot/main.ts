@@ -3,6 +3,7 @@ import { once } from "node:events";
 import mineflayer, { type Bot } from "mineflayer";
 import { giveUp, listen, send } from "../common/channel.ts";
 import { mendOres, type Triple } from "../common/lore.ts";
+import { mendSneaking } from "./building.ts";
 import { Diary } from "./diary.ts";
 import { LOOKUPS } from "./lookups.ts";
 import { type Order, Performer } from "./performer.ts";
@@ -38,6 +39,7 @@ async function join({ host, port, username, version }: Address): Promise<object>
   bot.on("end", () => giveUp("the server closed the connection"));
   await once(bot, "health");
   mendOres(bot.registry);
+  mendSneaking(bot);
   learnToWalk(bot);
   await bot.waitForChunksToLoad().catch(() => {}); // a server may send fewer
   const task = new Task(bot);

@@ -14,6 +14,7 @@ import { goToNearestBlock, goToPlayer, goToPosition, moveAway } from "./walking.
 
 const TIDYING_MS = 5000;
 const LOW_HEALTH = 6;
+const OLD_CHAT_LENGTH = 100;
 // Each wound would stop these before they could do anything about its cause.
 const FIGHTS = ["attackNearest", "defendSelf"];
 const REMEDIES = [...FIGHTS, "avoidEnemies", "moveAway", "consume"];
@@ -42,6 +43,9 @@ export class Performer {
       ...{ collectBlock, breakBlockAt, dig, digDown, pickupNearbyItems, placeBlock, craftRecipe, smeltItem },
       ...{ equip, discard, consume, putInChest, takeFromChest, viewChest },
       chat: async (_, { message }: { message: string }) => {
+        // Mineflayer would send the rest by itself, where it could be a command.
+        if (bot.supportFeature("lessCharsInChat") && message.length > OLD_CHAT_LENGTH)
+          throw new Setback("REFUSED", `Chat on this server is ${OLD_CHAT_LENGTH} characters at most.`);
         bot.chat(message);
         return "Said.";
       },

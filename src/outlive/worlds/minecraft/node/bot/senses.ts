@@ -16,7 +16,7 @@ export const SIDES = [
 
 interface Column {
   minY?: number;
-  sections: ({ solidBlockCount: number; palette?: number[] } | null)[];
+  sections: ({ solidBlockCount?: number; palette?: number[] } | null)[];
   getBlockStateId(within: Vec3): number;
 }
 
@@ -46,7 +46,8 @@ export function scan(
       const column = columnAt(bot, left, back);
       column?.sections.forEach((section, index) => {
         const floor = (column.minY ?? 0) + 16 * index;
-        if (!section?.solidBlockCount || floor > high.y || floor + 15 < low.y) return;
+        // Those of 1.8 keep no count.
+        if (!section || section.solidBlockCount === 0 || floor > high.y || floor + 15 < low.y) return;
         if (section.palette && !section.palette.some(wanted)) return;
         for (let cell = 0; cell < 4096; cell++) {
           within.set(cell & 15, floor + (cell >> 8), (cell >> 4) & 15);
