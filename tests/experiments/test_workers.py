@@ -100,6 +100,24 @@ def test_a_cluster_needs_none_of_our_files_and_keeps_to_the_budget(cluster):
     assert "budget" in groups["openai/fake"]["endings"] and 0 < groups["openai/fake"]["cost_usd"] <= 28
 
 
+def test_a_run_leaves_no_queue_on_the_scheduler_and_no_process_on_a_worker(cluster):
+    from distributed import Client
+
+    address, workers, _ = cluster
+    run_json("town", "--seeds", "1-2", "--max-decisions", 20, "--cluster", address)
+    with Client(address) as client:
+        until(lambda: not client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.extensions["queues"].queues]))
+    until(lambda: not any(worker.children() for worker in workers))
+
+
+def test_a_scheduler_that_lacks_outlive_is_named(cluster):
+    from distributed import Client
+
+    with Client(cluster[0]) as client:
+        client.run_on_scheduler(exec, "import sys; sys.modules['outlive'] = None")
+    assert "not installed on the scheduler" in refusal("run", "town", "--cluster", cluster[0])
+
+
 def test_no_scheduler_is_refused_before_anything_is_written():
     with refusing_url() as url:
         address = url.replace("http", "tcp").removesuffix("/v1")

@@ -50,6 +50,10 @@ def check_cluster(address: str) -> None:
         if not client.nthreads():
             raise InputError(f"--cluster: the scheduler at {address} has no workers.")
         try:
+            client.run_on_scheduler(_version)  # it unpickles each task that it hands out
+        except ImportError:
+            raise InputError("--cluster: Outlive is not installed on the scheduler, which needs it too.") from None
+        try:
             versions = set(client.run(_version).values())
         except ImportError:
             raise InputError("--cluster: Outlive is not installed on every worker.") from None
@@ -64,7 +68,7 @@ def _version() -> str:
 class Cluster:
     def __init__(self, address: str) -> None:
         self._client = _connect(address)
-        self.threads: int = sum(self._client.nthreads().values())
+        self.threads: int = max(1, sum(self._client.nthreads().values()))
 
     def hire(self) -> Link:
         try:
@@ -113,13 +117,16 @@ class _DaskLink(Link):
                 self._down.put(None if message is None else [message])
                 if message is None:
                     self._task.cancel()
+                    self._up.put(None)  # ends `_receive`
+                    self._down.close()
+                    self._up.close()
                     return
 
     def _receive(self) -> Message:
         heard_s = time.monotonic()
         while not self._arrived:
             try:
-                batch = self._up.get(timeout=_PING_S)
+                batch = self._up.get(timeout=_PING_S * 3)  # the scheduler logs each time-out as an error
             except TimeoutError:
                 # Until it has started, it may be waiting for the cluster to have room.
                 if self._task.done() or (self._is_started and time.monotonic() > heard_s + _SILENCE_S):
@@ -138,32 +145,43 @@ def _relay(name: str) -> None:
     from distributed import Queue, get_client
 
     down, up = (Queue(f"{name}-{way}", client=get_client()) for way in ("down", "up"))
+    # The scheduler keeps a queue until all who opened it have closed it, even those that have died. So only the
+    # foreman holds these open, and once it lets go, the next `put` fails and frees this thread.
+    down.close()
+    up.close()
     up.put("started")
     ours, theirs = socket.socketpair()
     with theirs:
         command = [sys.executable, "-P", "-m", "outlive.experiments.worker", str(theirs.fileno())]
         worker = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True)
 
+    is_dismissed = threading.Event()
+
     def pass_down() -> None:
         with contextlib.suppress(Exception):
             while (batch := down.get(timeout=_ABANDONED_S)) is not None:
                 for message in batch:
                     connection.send_bytes(message)
+        is_dismissed.set()
+
+    try:
+        with Connection(ours.detach()) as connection:
+            threading.Thread(target=pass_down, daemon=True).start()
+            is_open = True
+            while is_open:
+                batch = list[bytes]()
+                try:
+                    while len(batch) < 1000 and connection.poll(0 if batch else _PING_S):
+                        batch.append(connection.recv_bytes())
+                except (EOFError, OSError):
+                    is_open = False
+                if is_dismissed.is_set():
+                    return
+                up.put(batch)
+        up.put(None)
+    finally:
         with contextlib.suppress(subprocess.TimeoutExpired):
             worker.wait(_PING_S)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(worker.pid, signal.SIGKILL)
-
-    with Connection(ours.detach()) as connection:
-        threading.Thread(target=pass_down, daemon=True).start()
-        is_open = True
-        while is_open:
-            batch = list[bytes]()
-            try:
-                while len(batch) < 1000 and connection.poll(0 if batch else _PING_S):
-                    batch.append(connection.recv_bytes())
-            except (EOFError, OSError):
-                is_open = False
-            up.put(batch)
-    worker.wait()
-    up.put(None)
+        worker.wait()
