@@ -34,6 +34,11 @@ def test_a_kind_is_found_in_the_names_that_the_game_gives(name, kind):
     assert getattr(species_of(name), "name", None) == kind
 
 
+@pytest.mark.parametrize("name", ["a small glob of gray ooze", "a glob of brown pudding", "a glob of black pudding"])
+def test_a_glob_rots_like_a_corpse(name):
+    assert harm_in_eating(name, None, "lawful dwarven Valkyrie")[0] == "rotten"
+
+
 def test_a_race_may_not_eat_its_own_but_for_orcs_and_cave_dwellers():
     eaters = ("lawful dwarven Valkyrie", "neutral human Valkyrie", "lawful dwarven Caveman")
     assert [bool(harm_in_eating("a dwarf corpse", 1, eater)) for eater in eaters] == [True, False, False]

@@ -62,6 +62,8 @@ def harm_in_eating(name: str, age: int | None, character: str) -> tuple[str, str
         return "rotten", "an egg may be rotten, or a cockatrice's"
     if re.search("globs? of green slime", name):
         return "harmful", "it turns you to slime"
+    if re.search(r"\bglobs? of", name):  # it ages as a corpse does, and takes in older ones
+        return "rotten", "it is acid, and an old glob kills"
     if not re.search(r"\bcorpses?\b", name):
         return None
     if not (species := species_of(name)):

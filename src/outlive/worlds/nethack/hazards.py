@@ -12,6 +12,7 @@ from outlive.worlds.nethack.state import Entity, NetHackState
 
 _FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS = 300, 1000
 _GRACE_TURNS = 200  # a god hears one in great trouble that much sooner
+_STERNER_LEVELS = (6, 14, 22, 30)  # from each, a god waits for a smaller share of HP: a sixth, down to a ninth
 DEADLY = frozenset({"Stone", "Slime", "Strngl", "FoodPois", "TermIll"})
 _GUARD_DISTANCE, _RANGE = 3, 13
 _DAZED = frozenset({"Hallu", "Conf", "Stun"})
@@ -20,7 +21,7 @@ _DAZED = frozenset({"Hallu", "Conf", "Stun"})
 def is_near_death(state: NetHackState) -> bool:
     """As the game's gods judge it."""
     vitals = state.vitals
-    share = 5 if vitals.xp_level <= 5 else 6 if vitals.xp_level <= 13 else 7
+    share = 5 + sum(vitals.xp_level >= level for level in _STERNER_LEVELS)
     is_low = vitals.hp <= 5 or share * vitals.hp <= min(vitals.max_hp, 15 * vitals.xp_level)
     return (is_low and vitals.hp < vitals.max_hp) or not DEADLY.isdisjoint(vitals.conditions)
 
