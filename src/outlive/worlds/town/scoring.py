@@ -52,14 +52,21 @@ def score(town: Town, idle: dict[str, float], retries: dict[str, Retries]) -> Sc
     return Score(round(lived / len(actors), 6), progress, metrics, actors)
 
 
-def idle_deaths(town: Town, seed: int) -> dict[str, float]:
-    """The hour at which each would have died, had all only rested. A user's rules may make it any hour, or never."""
-    twin = Town(town.scenario, seed, Registry(None, math.inf))
-    while twin.living and twin.kernel.step(town.kernel.now):
-        for resident in twin.living:
-            if len(resident.action_history) <= twin.kernel.now // HOUR_MS:
-                resident.action_history.append("rest")
-    return {name: math.inf if each.died_ms is None else hours(each.died_ms) for name, each in twin.residents.items()}
+class IdleTwin:
+    """The same town, in which all only rest. It is played as far as it is asked about."""
+
+    def __init__(self, town: Town, seed: int) -> None:
+        self._twin = Town(town.scenario, seed, Registry(None, math.inf))
+
+    def deaths(self, until_ms: int) -> dict[str, float]:
+        """The hour at which each died, or infinity if not yet. A user's rules may make it any hour, or never."""
+        twin = self._twin
+        while twin.living and twin.kernel.step(until_ms):
+            for resident in twin.living:
+                if len(resident.action_history) <= twin.kernel.now // HOUR_MS:
+                    resident.action_history.append("rest")
+        ends = {name: each.died_ms for name, each in twin.residents.items()}
+        return {name: math.inf if died_ms is None else hours(died_ms) for name, died_ms in ends.items()}
 
 
 def _own_score(town: Town, resident: Resident, idle: float, retries: Retries) -> Score:

@@ -49,10 +49,10 @@ class TownWorld:
     version, repeatable = str(_RULES_VERSION), True
 
     def __init__(self, scenario: TownScenario, rulebook: Rulebook, seed: int, journal: Path | None) -> None:
-        self.rulebook, self._seed, self._idle_deaths = rulebook, seed, dict[str, float]()
+        self.rulebook = rulebook
         registry = Registry(journal.with_suffix(".residents") if journal else None, scenario.checkpoint_s)
         self._town = town = Town(scenario, seed, registry)
-        self.actors = tuple(town.residents)
+        self.actors, self._idle = tuple(town.residents), scoring.IdleTwin(town, seed)
         self._agendas = {
             name: _Agenda(each, town.luck.about(name, "think", each.latency_ms))
             for name, each in town.residents.items()
@@ -153,9 +153,8 @@ class TownWorld:
         return self.score()
 
     def score(self) -> Score:
-        self._idle_deaths = self._idle_deaths or scoring.idle_deaths(self._town, self._seed)
         retries = {name: agenda.retries for name, agenda in self._agendas.items()}
-        return scoring.score(self._town, self._idle_deaths, retries)
+        return scoring.score(self._town, self._idle.deaths(self._town.kernel.now), retries)
 
     def _wait(self, agenda: _Agenda, delay_ms: int, then: Callable[[], None]) -> None:
         ticket = agenda.ticket = agenda.ticket + 1
