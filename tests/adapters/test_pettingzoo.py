@@ -2,6 +2,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
+from gymnasium.error import ResetNeeded
 from pettingzoo.test import api_test, seed_test
 
 import outlive
@@ -67,3 +68,12 @@ def test_each_resident_is_rewarded_with_its_own_progress():
 def test_a_cap_below_the_residents_is_refused():
     with pytest.raises(outlive.InputError, match="max_decisions must be at least"):
         TownEnv(settings={"max_decisions": 1})
+
+
+def test_a_step_with_no_episode_asks_for_a_reset():
+    fresh, closed = TownEnv(), TownEnv()
+    closed.reset(seed=1)
+    closed.close()
+    for env in (fresh, closed):
+        with pytest.raises(ResetNeeded):
+            env.step(REST)

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import httpx2
 import psutil
@@ -20,8 +21,8 @@ FIRST_VERBS = {"nethack": "search", "town": "rest"}
 
 
 @contextlib.contextmanager
-def over_http(*flags):
-    with started("mcp", *flags, "--http", 0) as process:
+def over_http(*flags, **options):
+    with started("mcp", *flags, "--http", 0, **options) as process:
         said = ""
         while "Bearer" not in said:
             said += (line := process.stderr.readline())
@@ -194,6 +195,39 @@ def test_what_a_user_s_world_prints_stays_out_of_the_protocol(tmp_path):
         assert [json.loads(server.stdout.readline())["id"] for _ in range(2)] == [1, 2]
         rest, said = server.communicate(timeout=120)
     assert rest == "" and "looked" in said
+
+
+def test_a_fault_of_the_world_s_is_an_error_and_the_exit_status(tmp_path):
+    (tmp_path / "brief.py").write_text(
+        "import outlive\nclass Brief(outlive.World):\n    'A hall.'\n    @outlive.verb\n    def go(self): exit(0)"
+    )
+    messages = [
+        {"id": 1, "method": "initialize", "params": HELLO},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "go", "arguments": {}}},
+    ]
+    with started("mcp", "py:brief:Brief", stdin=subprocess.PIPE, cwd=tmp_path) as server:
+        print(*(json.dumps({"jsonrpc": "2.0", **each}) for each in messages), sep="\n", file=server.stdin, flush=True)
+        _, answer = [json.loads(server.stdout.readline())["result"] for _ in range(2)]
+        server.communicate(timeout=120)
+    assert answer["isError"] and "harness_error" in answer["content"][0]["text"] and server.returncode == 1
+
+
+def test_a_session_outlasts_the_sdk_s_own_idle_limit(tmp_path):
+    """That limit is 30 minutes, and is made a moment here."""
+    (tmp_path / "hasty.py").write_text(
+        "import outlive\nfrom mcp.server import MCPServer\n"
+        "MCPServer.streamable_http_app.__kwdefaults__['session_idle_timeout'] = 0.1\n"
+        "class Hall(outlive.World):\n    'A hall.'\n    @outlive.verb\n    def go(self): pass"
+    )
+    with (
+        over_http("py:hasty:Hall", cwd=tmp_path) as (_, url, token),
+        httpx2.Client(headers=token | {"Accept": "application/json, text/event-stream"}, trust_env=False) as http,
+    ):
+        begun = http.post(url, json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO})
+        time.sleep(1)
+        session = {"mcp-session-id": begun.headers["mcp-session-id"]}
+        assert http.post(url, json={"jsonrpc": "2.0", "id": 2, "method": "ping"}, headers=session).status_code == 200
 
 
 def test_bad_input_is_named_before_any_client_connects(tmp_path):

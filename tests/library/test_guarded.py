@@ -2,14 +2,16 @@ import asyncio
 import datetime
 import enum
 import json
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated, Literal
 
 import jsonschema
 import pytest
-from pydantic import Field
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, computed_field
 
 import outlive
 from outlive import Action, GoalRule, Guarded, InputError, Outcome, Rule, Status, verb
@@ -282,6 +284,97 @@ def test_arguments_arrive_as_their_types(guard):
     assert "$ref" not in json.dumps(schema)
 
 
+def test_a_function_gets_what_one_validation_of_the_arguments_gives(guard):
+    class Patch(BaseModel, extra="forbid"):
+        name: str = "old"
+        discriminator: int = 1
+
+        @computed_field
+        def size(self) -> int:
+            return len(self.name)
+
+    cents, got = Annotated[int, AfterValidator(lambda euros: 100 * euros)], []
+
+    def pay(amount: cents, pin: SecretStr, patch: Patch, tip: cents = 5, limit: float = math.inf) -> None:
+        got.extend([amount, pin.get_secret_value(), patch.model_fields_set, tip, limit])
+
+    guarded = guard([pay])
+    guarded.call("pay", {"amount": 2, "pin": "1234", "patch": {"name": "new"}})
+    assert got == [200, "1234", {"name"}, 5, math.inf]
+    assert "discriminator" in json.dumps(guarded.tools("anthropic"), allow_nan=False)
+
+
+def test_rules_and_anchors_read_what_the_function_would_get(guard):
+    @verb(anchor="rates.{currency}")
+    def buy(currency: Annotated[str, AfterValidator(str.lower)]) -> None: ...
+
+    guarded = guard([buy], rules=[Rule("params.currency == 'gbp'", "No pounds.")])
+    assert [guarded.call("buy", {"currency": each}).outcome.code for each in ("GBP", "EUR")] == ["FORBIDDEN", "OK"]
+
+
+def test_decimals_are_numbers_to_costs_and_rules(guard):
+    @dataclass
+    class Till:
+        cash: Decimal
+
+    @verb(cost=lambda amount: {"cash": amount})
+    def pay(amount: Decimal) -> str:
+        return repr(amount)
+
+    guarded = guard([pay], state=lambda: Till(Decimal("5.5")), rules=[Rule("params.amount > 9", "Too much.")])
+    told = [guarded.call("pay", {"amount": amount}).outcome.message for amount in ("1.10", 6, 10)]
+    assert told == ["Decimal('1.10')", "pay needs 0.5 more cash.", "Too much."]
+
+
+@pytest.mark.parametrize("guards", ["all", "none"])
+def test_an_argument_that_cannot_be_priced_is_refused_and_the_episode_goes_on(guard, guards):
+    prices = {"tea": 3}
+
+    @verb(cost=lambda item: {"balance": prices[item]})
+    def buy(item: str) -> None:
+        del prices[item]
+
+    guarded = guard([buy], guards=guards)
+    assert [guarded.call("buy", {"item": "tea"}).outcome.code for _ in range(2)] == ["OK", "FORBIDDEN"]
+
+
+def test_a_number_that_has_no_reading_cannot_be_spent(bank, guard):
+    guarded = guard()
+    bank.balance = None
+    guarded.call("wait")
+    assert guarded.call("wire", {"amount": 1}).outcome.code == "UNAFFORDABLE"
+
+
+def test_a_hazard_that_cannot_be_judged_refuses(guard):
+    def buy(currency: str) -> None: ...
+
+    guarded = guard([buy], rules=[Rule("rates[params.currency] > 1.2", "Dear.", hazard=True)])
+    codes = [guarded.call("buy", {"currency": each}).outcome.code for each in ("yen", "gbp", "eur")]
+    assert codes == ["HAZARD", "HAZARD", "OK"]
+
+
+@pytest.mark.parametrize(
+    ("result", "words"),
+    [
+        (b"\xff\x00", "xff"),
+        ("name\udc80", "name"),
+        (["name\udc80"], "name"),
+        (Outcome.failed(404, KeyError("gone")), "gone"),
+        (Outcome.success("x" * 20_005), "[5 characters left out]"),
+    ],
+    ids=["bytes", "text", "list", "exception", "long"],
+)
+def test_any_result_can_be_told_and_journaled(guard, result, words):
+    @verb(read_only=True)
+    def fetch() -> object:
+        return result
+
+    guarded = guard([fetch])
+    turn = guarded.call("fetch")
+    assert words.encode() in turn.text.encode() and not turn.done
+    assert words in journal_lines(guarded.journal, "outcome")[0]["message"]
+
+
 def test_the_schemas_fit_the_providers_own_types(guard):
     from anthropic.types import ToolParam
     from openai.types.chat import ChatCompletionFunctionToolParam
@@ -311,6 +404,18 @@ def test_each_call_of_a_script_is_routed(bank, guard, call):
     assert {line["source"] for line in journal_lines(guarded.journal, "action")} == {"script"}
 
 
+def test_a_model_is_told_to_give_its_script_to_the_tool_and_not_as_its_reply(guard):
+    guarded = guard(scripts=True)
+    told = guarded.instructions + guarded.call("run_script", {"code": "await bot.nothing()"}).text
+    assert "bot.wire" in told and "Call run_script" in told
+    assert "Reply with" not in told and '{"action"' not in told
+
+
+def test_a_script_that_takes_no_action_does_not_end_the_episode(guard):
+    turn = guard(scripts=True).call("run_script", {"code": "return 6 * 7"})
+    assert (turn.outcome.status, turn.done) == (Status.SUCCESS, False) and "42" in turn.text
+
+
 def test_a_plan_stops_at_its_first_refusal(bank, guard):
     guard().submit([Action("wire", {"amount": amount}) for amount in (60, 60, 1)])
     assert bank.balance == 40
@@ -337,6 +442,29 @@ def test_calls_made_at_once_take_turns_and_cannot_overspend(bank, guard):
     assert bank.balance == 100 - sum(each[1] for each in bank.calls) >= 0
     assert [turn.outcome.code for turn in turns].count("OK") == len(bank.calls)
     assert len(journal_lines(guarded.journal, "reply")) == 12
+
+
+def test_calls_take_their_turns_in_the_order_that_they_were_made(bank, guard):
+    guarded = guard()
+
+    async def pay(*amounts):
+        for amount in amounts:
+            await guarded.acall("cheque", {"amount": amount})
+
+    async def main():
+        await asyncio.gather(pay(1, 4), pay(2), pay(3))
+
+    asyncio.run(main())
+    assert [amount for _, amount in bank.calls] == [1, 2, 3, 4]
+
+
+def test_a_call_that_a_close_overtakes_is_not_said_to_have_been_refused(guard):
+    def leave() -> None:
+        guarded.close()
+
+    guarded = guard([leave])
+    turn = guarded.call("leave")
+    assert (turn.outcome.status, turn.outcome.code, turn.done) == (Status.INTERRUPTED, "EPISODE_OVER", True)
 
 
 def test_an_async_tool_runs_on_the_caller_s_loop_and_a_sync_one_on_its_thread(guard):
@@ -412,6 +540,10 @@ def starred(*amounts: int): ...
 def opaque(file: threading.Thread): ...
 
 
+async def stream():
+    yield
+
+
 def marked(**options):
     @verb(**options)
     def pay(amount: int) -> None: ...
@@ -426,6 +558,15 @@ def marked(**options):
         ({"verbs": [starred]}, "amounts must be a parameter"),
         ({"verbs": [opaque]}, "opaque: .*Thread"),
         ({"verbs": [lambda: 1]}, "no name for a verb"),
+        ({"verbs": [stream]}, "not yield"),
+        ({"verbs": untyped}, "verbs must be a list"),
+        ({"rules": Rule("True", "No.")}, "rules must be a list"),
+        ({"rules": [Rule("True", None)]}, "as a string"),
+        ({"goals": ["save"]}, "GoalRule"),
+        ({"doubts": lambda: ["rates.eur"]}, "doubts must return a dict"),
+        ({"on_exhausted": lambda story: None}, r"\(action, story\)"),
+        ({"guards": [outlive.Guard()]}, "the class Guard itself"),
+        ({"settings": "max_decisions=1"}, "settings must be a dict"),
         ({"verbs": ["wire"]}, "a function or a method"),
         ({"verbs": [starred, starred]}, "starred already"),
         (marked(cost={"balanse": 1}), "balance"),

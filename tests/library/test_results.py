@@ -109,3 +109,14 @@ def test_bad_input_is_an_input_error_and_writes_nothing(attempt, words, tmp_path
     with pytest.raises(outlive.InputError, match=words):
         attempt()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_experiment_s_file_may_be_a_path(tmp_path):
+    (file := tmp_path / "short.yaml").write_text("worlds: [town]\n")
+    assert outlive.run(file, max_time=1, out=tmp_path / "runs").episodes[0]["world"] == "town"
+
+
+@pytest.mark.parametrize("options", [{"jobs": 1.5}, {"budget_usd": "1"}, {"guards": 5}, {"settings": [1]}])
+def test_an_argument_of_the_wrong_type_is_named(options, tmp_path):
+    with pytest.raises(outlive.InputError, match=f"{next(iter(options))} must be"):
+        outlive.run("town", out=tmp_path, **options)

@@ -10,6 +10,7 @@ require_extra("outlive.adapters.pettingzoo", "gym", "gymnasium", "pettingzoo")
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
 from outlive.adapters._spaces import TERMINAL, AnyText, Replies
@@ -88,6 +89,8 @@ class TownEnv(AECEnv[str, dict[str, Any], Any]):
         return {"observation": values, "text": "\n".join([*told, latest.observation.text])}
 
     def step(self, action: Any) -> None:
+        if not self.agents:
+            raise ResetNeeded("No episode is under way. Call reset().")
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             return self._was_dead_step(action)
@@ -98,6 +101,7 @@ class TownEnv(AECEnv[str, dict[str, Any], Any]):
 
     def close(self) -> None:
         self._episode.end(Verdict(Ending.STOPPED, "closed"))
+        self.agents = []
 
     def _begin(self, seed: int, out: Path | None) -> Episode:
         self._transcript, settings = Transcript(), self._stage.settings("pettingzoo", seed)

@@ -26,15 +26,19 @@ def load_own(spec: str, what: str) -> object:
 
 def python_agent(target: object, name: str) -> Callable[[Seat], "PythonAgent"]:
     """Raises `InputError`."""
-    takes_two = True
-    if inspect.isfunction(target):
-        try:
-            inspect.signature(target).bind(None, None)
-        except TypeError:
-            takes_two = False
-    if not takes_two or not (hasattr(target, "reply") or (callable(target) and not inspect.isclass(target))):
+    if not takes_two(target) or not (hasattr(target, "reply") or (callable(target) and not inspect.isclass(target))):
         raise InputError(f"{name} must be {_FORMS}.")
     return lambda _: PythonAgent(target)
+
+
+def takes_two(target: object) -> bool:
+    """False only for a function or method that cannot."""
+    try:
+        if inspect.isfunction(target) or inspect.ismethod(target):
+            inspect.signature(target).bind(None, None)
+    except TypeError:
+        return False
+    return True
 
 
 def reply_text(answer: object) -> str:

@@ -1,6 +1,7 @@
 """Verbs as the tools of a function-calling model, and its calls as replies."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from outlive.core.verb import Verb, closed_object
 SCRIPT = "run_script"
 _BESIDE = ("anchor", "cost", "fallback", "force")
 _FORCE: JsonObject = {"type": "boolean", "description": "Only to insist, after a refusal as HAZARD."}
-_HOW = f"For {SCRIPT}, give the program as its code, with no fence. What follows says how to write one."
+_HOW = f"What follows says how to write a program for {SCRIPT}."
+# A model that obeyed these would answer in text, which ends the loop of tool calls.
+_AS_A_REPLY = re.compile(r"^Reply with a JavaScript program[^.]*\. |\nOne action, or a list of them, .*", re.MULTILINE)
 
 
 class ToolSchema(NamedTuple):
@@ -45,12 +48,13 @@ def tool_schemas(rulebook: Rulebook) -> Iterator[ToolSchema]:
 def tool_instructions(rulebook: Rulebook) -> str:
     """A tool has no place for a fallback of the agent's own, unless strict mode demands one."""
     guidance = [line for line in rulebook.guidance if rulebook.strict or '"fallback"' not in line]
-    scripts = [_HOW, rulebook.script_help] * bool(rulebook.script_help)
+    scripts = [_HOW, _AS_A_REPLY.sub("", rulebook.script_help)] if rulebook.script_help else []
     return for_tools("\n".join([rulebook.briefing, *guidance, *scripts]).strip())
 
 
 def for_tools(text: str) -> str:
     """The guards word their advice for a reply in JSON."""
+    text = text.replace("Reply with it corrected.", f"Call {SCRIPT} with it corrected.")
     return text.replace('beside "params"', "among the arguments")
 
 

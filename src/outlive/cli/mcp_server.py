@@ -25,6 +25,7 @@ from outlive.journal.transcript import Decision
 _RULES = closed_object({"rules": {"type": "boolean", "description": "Show the rules again."}}, [])
 _OBSERVE = "Show the rules, the first time, and how things stand. It takes no turn. Call it first."
 _RESIGN = "End the episode for good, and show its score."
+_FAULTS = (Ending.HARNESS_ERROR, Ending.PROVIDER_ERROR)
 
 
 class EpisodeServer(MCPServer):
@@ -71,7 +72,7 @@ class EpisodeServer(MCPServer):
             row = self.table.episode.end(Verdict(Ending.STOPPED, cause))
         with contextlib.suppress(OSError):  # the client may have taken our standard error with it
             tell(f"{result_words(row, self._rulebook.time_unit)}. The journal is {row.journal}")
-        return int(row.ending in (Ending.HARNESS_ERROR, Ending.PROVIDER_ERROR))
+        return int(row.ending in _FAULTS)
 
     async def _answer(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
         async with self._turn:
@@ -97,6 +98,7 @@ class EpisodeServer(MCPServer):
             decision = await table.act(Reply(reply_for(self._rulebook, name, arguments), cost_usd=None))
         row, outcome = table.episode.row, table.episode.outcome(table.actor) if decision else None
         is_late = not decision and name not in (self._observe, self._resign)
+        is_broken = bool(row and row.ending in _FAULTS)
         # Not as structured content, which some clients show their model in place of the text.
         data = {
             "outcomes": [attempt.to_json() for attempt in decision.attempts] if decision else [],
@@ -106,6 +108,6 @@ class EpisodeServer(MCPServer):
         }
         return CallToolResult(
             content=[TextContent(type="text", text=rules + for_tools(table.told(decision)))],
-            is_error=is_late or bool(outcome and outcome.status in (Status.BLOCKED, Status.FAILED)),
+            is_error=is_late or is_broken or bool(outcome and outcome.status in (Status.BLOCKED, Status.FAILED)),
             _meta={"outlive": data},
         )

@@ -83,7 +83,9 @@ async def _over_http(server: EpisodeServer, port: int, token: str, idle_s: float
     tell(f"Serving at http://127.0.0.1:{port}/mcp")
     if not token:
         tell(f"Send the header: Authorization: Bearer {(token := secrets.token_urlsafe(24))}")
-    gate = _Gate(server.streamable_http_app(json_response=True), token, port, lambda: server.called_at_s)
+    # The SDK would drop a session after 30 idle minutes, whatever --idle-s says.
+    app = server.streamable_http_app(json_response=True, session_idle_timeout=None)
+    gate = _Gate(app, token, port, lambda: server.called_at_s)
     http = _Http(uvicorn.Config(gate, log_level="error", timeout_graceful_shutdown=1))
     serving = asyncio.create_task(http.serve([listener]))
     while not serving.done() and not gate.player_has_left:

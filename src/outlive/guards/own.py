@@ -49,6 +49,8 @@ class Fitted:
             return None
         refusal = self._guard.check(intent.action, _seen(situation))
         self._expect("check", refusal, Outcome)
+        if refusal and refusal.status is Status.SUCCESS:
+            raise TypeError(f"{self._own.__name__}.check must return None to allow an action, not a success.")
         return refusal and copy_with(refusal, status=Status.BLOCKED)
 
     def recover(self, action: Action, outcome: Outcome, situation: Situation) -> Intent | None:

@@ -1,6 +1,7 @@
 """A program's arguments, as the words and settings that the command would have."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -11,6 +12,7 @@ from outlive.experiments.stage import Stage
 from outlive.experiments.table import Booking
 from outlive.files.errors import FileError
 from outlive.guards.own import Guard
+from outlive.worlds.own.rulebook import listed
 from outlive.worlds.own.world import World
 
 AnyWorld = str | type[World]
@@ -19,11 +21,17 @@ Settings = Mapping[str, object] | None
 
 
 def spec(given: object) -> str:
-    return given if isinstance(given, str) else spec_of(given)
+    if isinstance(given, World | Guard):
+        raise InputError(f"Give the class {type(given).__name__} itself, as one is made for each episode.")
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else spec_of(given)
 
 
 def guards_spec(guards: Guards) -> str:
-    return spec(guards) if isinstance(guards, str | type) else ",".join(map(spec, guards)) or "none"
+    return (
+        spec(guards)
+        if isinstance(guards, str | type | Guard)
+        else ",".join(map(spec, listed("guards", guards))) or "none"
+    )
 
 
 def seeds(given: int | str | Iterable[int | str]) -> tuple[int, ...]:
@@ -34,6 +42,8 @@ def seeds(given: int | str | Iterable[int | str]) -> tuple[int, ...]:
 
 def overrides(settings: Settings, *, scripts: bool = False) -> dict[str, object]:
     """`{"model": {"temperature": 1}}` is `model.temperature`."""
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"settings must be a dict, not {type(settings).__name__}.")
     flat = dict(settings or {})
     for group in ("model", "scripts"):
         if isinstance(values := flat.get(group), Mapping):

@@ -5,6 +5,7 @@ import contextlib
 import inspect
 import os
 import threading
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from outlive.agents.python import reply_text
+from outlive.agents.python import reply_text, takes_two
 from outlive.agents.tools import SCRIPT, for_tools, reply_for, tool_instructions, tool_schemas
 from outlive.core.action import Action, Source
 from outlive.core.blocking import Blocking
@@ -32,10 +33,12 @@ from outlive.library import arguments
 from outlive.models.secrets import redact
 from outlive.worlds.own.live import LiveKind, Surroundings
 from outlive.worlds.own.marks import Rule
+from outlive.worlds.own.rulebook import listed
 
 _WITHIN = ContextVar[object]("outlive_guarded_call")
 _MAYBE = "It may or may not have happened. Check before you repeat it."
 _OVER = Outcome.blocked(Code.EPISODE_OVER, "The episode is over.")
+_CUT_SHORT = Outcome(Status.INTERRUPTED, Code.EPISODE_OVER, f"The episode ended first. {_MAYBE}")
 _TURN_S = 0.002
 
 
@@ -79,6 +82,8 @@ class Guarded:
         for argument, given in (("state", state), ("doubts", doubts), ("on_exhausted", on_exhausted or dict)):
             if not callable(given):
                 raise InputError(f"{argument} must be a function, not {type(given).__name__}.")
+        if on_exhausted and not takes_two(on_exhausted):
+            raise InputError("on_exhausted must be a function of (action, story).")
         self._kind = kind = LiveKind(Surroundings(state, doubts), _by_name(verbs), rules, goals)
         with arguments.one_error():
             scenario = load_scenario(kind, "", arguments.overrides(settings, scripts=scripts)).scenario
@@ -88,6 +93,7 @@ class Guarded:
         self._on_exhausted, self._blocking = on_exhausted, Blocking()
         # Frameworks make several calls at once, from tasks or threads, and an actor does one thing at a time.
         self._lock, self._call = threading.Lock(), object()
+        self._queue = deque[object]()
         self._thread: int | None = None
         raise_a_fault(self._table.episode)
 
@@ -143,7 +149,7 @@ class Guarded:
 
     async def asubmit(self, reply: str | Action | Sequence[Action]) -> Turn:
         self._refuse_to_deadlock()
-        async with _holding(self._lock):
+        async with _holding(self._lock, self._queue):
             with self._deciding(reply) as decision:
                 while job := self._job(decision):
                     try:
@@ -209,14 +215,15 @@ class Guarded:
     def _turn(self, decision: Decision | None) -> Turn:
         table = self._table
         raise_a_fault(table.episode)
-        last = decision.attempts[0].outcome if decision and decision.attempts else None
-        outcome = table.episode.outcome(table.actor) if last and last.code != Code.EPISODE_OVER else None
+        outcome = table.episode.outcome(table.actor) if decision else None
+        if decision and any(each.outcome and each.outcome.code == Code.EPISODE_OVER for each in decision.attempts):
+            outcome = _CUT_SHORT
         return Turn(for_tools(table.told(decision)), outcome or _OVER, bool(table.episode.row))
 
 
 def _by_name(verbs: Iterable[Callable[..., object]]) -> dict[str, Callable[..., object]]:
     functions: dict[str, Callable[..., object]] = {}
-    for function in verbs:
+    for function in listed("verbs", verbs):
         if not inspect.isroutine(function):
             raise InputError(f"A verb is a function or a method, not {function!r}.")
         if function.__name__ in (*functions, SCRIPT):
@@ -239,9 +246,14 @@ def _handed_over(answer: object) -> Outcome:
 
 
 @contextlib.asynccontextmanager
-async def _holding(lock: threading.Lock) -> AsyncIterator[None]:
-    while not lock.acquire(blocking=False):
-        await asyncio.sleep(_TURN_S)
+async def _holding(lock: threading.Lock, queue: deque[object]) -> AsyncIterator[None]:
+    """In the order of asking, as a model's second call may rest on its first."""
+    queue.append(place := object())
+    try:
+        while queue[0] is not place or not lock.acquire(blocking=False):
+            await asyncio.sleep(_TURN_S)
+    finally:
+        queue.remove(place)
     try:
         yield
     finally:

@@ -52,7 +52,7 @@ class Results:
 
 
 def run(
-    world: arguments.AnyWorld,
+    world: arguments.AnyWorld | os.PathLike[str],
     agent: object = None,
     *,
     seeds: int | str | Iterable[int] | None = None,
@@ -70,9 +70,10 @@ def run(
 
     `world` may be an experiment's file. `agent` is a SPEC, a function or class of your own, or a list of those.
     """
-    for name, value in (("budget_usd", budget_usd), ("jobs", jobs)):
-        if value is not None and not 0 < value < float("inf"):
-            raise InputError(f"{name} must be above 0, not {value}.")
+    if budget_usd is not None and not (isinstance(budget_usd, int | float) and 0 < budget_usd < float("inf")):
+        raise InputError(f"budget_usd must be above 0, not {budget_usd!r}.")
+    if jobs is not None and not (isinstance(jobs, int) and jobs > 0):
+        raise InputError(f"jobs must be above 0 and whole, not {jobs!r}.")
     horizon = {"max_decisions": max_decisions, "max_time": max_time}
     given = arguments.overrides(settings, scripts=scripts) | {k: v for k, v in horizon.items() if v is not None}
     agents = [] if agent is None else agent if isinstance(agent, list | tuple) else [agent]

@@ -148,12 +148,39 @@ class Muddled(Guard):
         return "no"
 
 
+class Agreeable(Guard):
+    def check(self, action, observation):
+        return Outcome.success("Fine.")
+
+
+class Unmeasured(Climb):
+    def progress(self):
+        return float("nan")
+
+
+class Quitting(Climb):
+    @verb
+    def climb(self):
+        raise SystemExit(0)
+
+
 @pytest.mark.parametrize(
-    ("world", "guard", "words"), [(Crumbling, Timid, "rockfall"), (Climb, Muddled, "must return Outcome or None")]
+    ("world", "guard", "words"),
+    [
+        (Crumbling, Timid, "rockfall"),
+        (Unmeasured, Timid, "not nan"),
+        (Quitting, Timid, "sys.exit(0)"),
+        (Climb, Muddled, "must return Outcome or None"),
+        (Climb, Agreeable, "None to allow"),
+    ],
 )
 def test_a_fault_in_a_world_or_a_guard_is_a_harness_error(world, guard, words, tmp_path):
     (row,) = outlive.run(world, climber, guards=[guard], out=tmp_path).episodes
-    assert row["ending"] == "harness_error" and words in row["cause"]
+    assert row["ending"] == "harness_error" and words in row["cause"] and row["progress"] < 100
+
+
+async def later(self, duration): ...
+def mistyped(self, seed, size: "Size" = 1): ...  # noqa: F821
 
 
 @pytest.mark.parametrize(
@@ -165,6 +192,10 @@ def test_a_fault_in_a_world_or_a_guard_is_a_harness_error(world, guard, words, t
         ({"__init__": lambda self, seed, size=1: None}, "size needs a type"),
         ({"__init__": lambda self, seed: 1 / 0}, "did not start: ZeroDivisionError"),
         ({"state": lambda self: {"rope": object()}}, "data that JSON can hold"),
+        ({"progress": 0}, "progress must be a method"),
+        ({"advance": later}, "advance must be a method, and not async"),
+        ({"max_time": None}, "max_time must be"),
+        ({"__init__": mistyped}, "Size"),
         ({"close": verb(lambda self: None)}, "cannot be a verb"),
         ({"rules": [outlive.Rule("hieght > 1", "No.")]}, "height"),
     ],

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -16,7 +17,7 @@ from outlive.core.scenario import Scenario
 from outlive.worlds.own.marks import mark_of
 from outlive.worlds.own.rulebook import IDLE, OwnRulebook, own_rulebook
 from outlive.worlds.own.state import plain
-from outlive.worlds.own.stepper import Stepper, wait
+from outlive.worlds.own.stepper import Stepper, doubts_of, wait
 from outlive.worlds.own.world import World
 
 
@@ -27,6 +28,8 @@ class OwnKind:
         docs = (vars(each).get("__doc__") for each in own.__mro__[: own.__mro__.index(World)])
         if not (briefing := inspect.cleandoc(next(filter(None, docs), ""))):
             raise InputError(f"{own.__name__} needs a docstring, which is what the agent is told of its world.")
+        if not isinstance(own.max_time, int | float) or not 0 < own.max_time < math.inf:
+            raise InputError(f"{own.__name__}.max_time must be a finite number above 0, not {own.max_time!r}.")
         self.agents, self.summary = agents, briefing.splitlines()[0]
         self._own, self._briefing, self._rulebooks = own, briefing, dict[str, OwnRulebook]()
         self._settings = _settings(own)
@@ -46,7 +49,9 @@ class OwnKind:
         if (key := scenario.model_dump_json(include=set(self._settings))) not in self._rulebooks:
             try:
                 with contextlib.closing(own := self._make(scenario, 0)):
+                    _check_hooks(own)
                     sample = plain(own.state())
+                    doubts_of(own)
             except Exception as error:
                 raise InputError(f"{self._own.__name__} did not start: {type(error).__name__}: {error}") from error
             functions = _functions(own)
@@ -70,6 +75,12 @@ class OwnKind:
         return self._own(seed, **{name: getattr(scenario, name) for name in self._settings})
 
 
+def _check_hooks(own: World) -> None:
+    for name in ("state", "describe", "doubts", "advance", "death", "progress", "close"):
+        if not callable(hook := getattr(own, name)) or inspect.iscoroutinefunction(hook):
+            raise TypeError(f"{name} must be a method, and not async.")
+
+
 def _functions(own: World) -> dict[str, Callable[..., object]]:
     members = (member for each in reversed(type(own).__mro__) for member in vars(each).items())
     marked = {name: getattr(own, name) for name, member in members if mark_of(member)}
@@ -86,7 +97,10 @@ def _settings(own: type[World]) -> dict[str, Any]:
     parameters = list(inspect.signature(own).parameters.values())
     if not parameters:
         raise InputError(f"{own.__name__}.__init__ must take the seed.")
-    hints, fields = get_type_hints(own.__init__, include_extras=True), {}
+    try:
+        hints, fields = get_type_hints(own.__init__, include_extras=True), {}
+    except NameError as error:
+        raise InputError(f"{own.__name__}.__init__, in a type: {error}.") from None
     for each in parameters[1:]:
         if each.name not in hints or each.default is each.empty:
             raise InputError(f"{own.__name__}: the setting {each.name} needs a type and a default.")

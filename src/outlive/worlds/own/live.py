@@ -15,7 +15,7 @@ from outlive.worlds.own.kind import OwnKind
 from outlive.worlds.own.marks import Rule
 from outlive.worlds.own.rulebook import IDLE, OwnRulebook, own_rulebook
 from outlive.worlds.own.state import plain
-from outlive.worlds.own.stepper import ACTOR, Stepper, wait
+from outlive.worlds.own.stepper import ACTOR, Stepper, doubts_of, wait
 from outlive.worlds.own.world import World
 
 _BRIEFING = "Your tools are guarded. Each result says what came of the call, and how things stand. A refusal says why."
@@ -60,7 +60,7 @@ class Live(Stepper):
         if self.is_halted:
             return Outcome.blocked("CANCELLED", "The call was cancelled.")
         self._forget()
-        return super().check(actor, action)
+        return super().check(actor, action) or self._unpriced(action)
 
     def advance(self) -> Due | Ended | Busy | None:
         if not self._action:
@@ -83,6 +83,14 @@ class Live(Stepper):
     def overview(self, *, final: bool) -> Sequence[Table]:
         return ()
 
+    def _unpriced(self, action: Action) -> Outcome | None:
+        """A model's argument may be one that the cost's function cannot look up."""
+        try:
+            self.rulebook.tools[action.verb].cost(action.params)
+        except Exception as error:
+            return Outcome.blocked("FORBIDDEN", f"Its cost could not be judged ({type(error).__name__}: {error}).")
+        return None
+
 
 class LiveKind:
     """Has the one `world` that it starts. Raises `InputError`."""
@@ -97,7 +105,9 @@ class LiveKind:
         goals: Iterable[GoalRule],
     ) -> None:
         self._own, self._functions = own, {**functions, IDLE.verb: functions.get(IDLE.verb, wait)}
-        self._rulebook = own_rulebook(_BRIEFING, self._functions, rules, goals, own.time_unit, plain(own.state()))
+        sample = plain(own.state())
+        self._rulebook = own_rulebook(_BRIEFING, self._functions, rules, goals, own.time_unit, sample, is_live=True)
+        doubts_of(own)
 
     @property
     def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 from pydantic_core import PydanticSerializationError, to_json
@@ -31,7 +32,7 @@ def plain(given: object) -> JsonObject:
         given.close()
         raise InputError("The state's function cannot be async. Have it return what was last read.")
     try:
-        data = json.loads(to_json(given, inf_nan_mode="null"))
+        data = with_decimals(json.loads(to_json(given, inf_nan_mode="null")), given)
     except (PydanticSerializationError, ValueError) as error:
         raise InputError(f"The state must be data that JSON can hold. {error}") from None
     if not isinstance(data, dict):
@@ -39,6 +40,19 @@ def plain(given: object) -> JsonObject:
     if taken := next((name for name in _TAKEN if name in data), None):
         raise InputError(f"The state cannot have the key {taken!r}, which means something else in conditions.")
     return data
+
+
+def with_decimals(data: Json, given: object) -> Json:
+    """`data` is `given` as pydantic writes it, with each `Decimal` a string, which no cost or rule could read."""
+    if isinstance(given, Decimal):
+        return float(given) if given.is_finite() else None
+    if isinstance(data, list) and isinstance(given, list | tuple) and len(data) == len(given):
+        return list(map(with_decimals, data, given))
+    if not isinstance(data, dict):
+        return data
+    if isinstance(given, Mapping) and len(data) == len(given):
+        return dict(zip(data, map(with_decimals, data.values(), given.values()), strict=True))
+    return {name: with_decimals(value, getattr(given, name, None)) for name, value in data.items()}
 
 
 def whole(data: JsonObject) -> JsonObject:

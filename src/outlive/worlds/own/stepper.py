@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -11,13 +12,14 @@ from pydantic_core import to_json
 
 from outlive.core.action import Action
 from outlive.core.blocking import Blocking
+from outlive.core.errors import InputError
 from outlive.core.json import JsonObject
 from outlive.core.mpwi import Fact, Means
 from outlive.core.observation import Observation
 from outlive.core.outcome import Changes, Outcome, Status
 from outlive.core.world import Busy, Due, Ended, Ending, Score, Verdict
 from outlive.worlds.own.rulebook import IDLE, OwnRulebook
-from outlive.worlds.own.state import OwnState, described, holdings, plain, revision_of, things, whole
+from outlive.worlds.own.state import OwnState, described, holdings, plain, revision_of, things, whole, with_decimals
 from outlive.worlds.own.world import World
 
 ACTOR = "agent"
@@ -40,6 +42,7 @@ class Stepper:
         self.time: float = 0
         self._own, self._functions, self._max_time = own, functions, max_time
         self._action: Action | None = None
+        self._duration: float = 0
         self._blocking = Blocking()
         self._recent = deque[tuple[str, str]](maxlen=_REMEMBERED)
 
@@ -47,7 +50,7 @@ class Stepper:
     def verdict(self) -> Verdict | None:
         if cause := self._own.death():
             return Verdict(Ending.DIED, str(cause))
-        return Verdict(Ending.COMPLETED) if self._own.progress() >= 100 else None
+        return Verdict(Ending.COMPLETED) if self._progress >= 100 else None
 
     def observe(self, actor: str) -> Observation[OwnState]:
         data = self._data
@@ -67,16 +70,20 @@ class Stepper:
         return self.rulebook.refusal(action, self._data)
 
     def begin(self, actor: str, action: Action) -> None:
-        self._action = action
+        # Priced now, as the action may change what its cost reads.
+        self._action, self._duration = action, self.rulebook.tools[action.verb].cost(action.params).time
 
     def advance(self) -> Due | Ended | Busy | None:
         if not self._action:
             return Due(ACTOR)
-        result = self._call()()
-        return self._end(self._blocking.run(result) if inspect.isawaitable(result) else result)
+        try:
+            result = self._call()()
+            return self._end(self._blocking.run(result) if inspect.isawaitable(result) else result)
+        except SystemExit as error:  # it would end the whole run, and look like success
+            raise RuntimeError(f"The world called sys.exit({error.code!r}).") from error
 
     def score(self) -> Score:
-        return Score(min(self.time, self._max_time), max(0.0, min(100.0, float(self._own.progress()))))
+        return Score(min(self.time, self._max_time), max(0.0, min(100.0, self._progress)))
 
     def close(self) -> Score:
         try:
@@ -84,6 +91,12 @@ class Stepper:
         finally:
             self._blocking.close()
             self._own.close()
+
+    @property
+    def _progress(self) -> float:
+        if math.isnan(progress := float(self._own.progress())):
+            raise ValueError("progress() must be a number from 0 to 100, not nan.")
+        return progress
 
     @cached_property
     def _data(self) -> JsonObject:
@@ -101,7 +114,7 @@ class Stepper:
         action, self._action, before = self._action, None, self._data
         assert action
         tool = self.rulebook.tools[action.verb]
-        outcome, duration = _outcome(result, is_a_look=tool.mark.read_only), tool.cost(action.params).time
+        outcome, duration = _outcome(result, is_a_look=tool.mark.read_only), self._duration
         self._forget()
         # Judged before time passes, as what time does is no progress of the agent's.
         if outcome.status is Status.SUCCESS and not outcome.changes and action.verb != IDLE.verb:
@@ -116,7 +129,7 @@ class Stepper:
         return Ended(ACTOR, outcome.lasting(duration))
 
     def _facts(self, data: JsonObject) -> dict[str, Fact]:
-        tools, doubts = self.rulebook.tools.values(), self._own.doubts()
+        tools, doubts = self.rulebook.tools.values(), doubts_of(self._own)
         checks = {
             path: self._verifying(tool.name, params)
             for tool in tools
@@ -135,12 +148,30 @@ class Stepper:
         return Action(verb, {name: int(key) if kinds[name] == "integer" else key for name, key in keys.items()})
 
 
+def doubts_of(own: World) -> Mapping[str, str]:
+    if not isinstance(doubts := own.doubts(), Mapping):
+        raise InputError(f'doubts must return a dict, as in {{"PATH": "why"}}, not {type(doubts).__name__}.')
+    return doubts
+
+
 def _outcome(result: object, *, is_a_look: bool) -> Outcome:
+    """The action has happened, so no result may keep its outcome out of the journal."""
     if isinstance(result, Outcome):
         # BLOCKED would say that it never reached the world.
-        return replace(result, status=Status.FAILED) if result.status is Status.BLOCKED else result
-    text = result if isinstance(result, str) else to_json(result, fallback=str, inf_nan_mode="null").decode()
-    if (excess := len(text) - _MAX_MESSAGE_CHARS) > 0:
-        return Outcome.success(f"{text[:_MAX_MESSAGE_CHARS]} [{excess:,} characters left out]")
-    outcome = Outcome.success("Done." if result is None or not text else text)
-    return replace(outcome, value=result if isinstance(result, str) else json.loads(text)) if is_a_look else outcome
+        status = Status.FAILED if result.status is Status.BLOCKED else result.status
+        return replace(result, status=status, code=str(result.code), message=_told(str(result.message)))
+    try:
+        text = result if isinstance(result, str) else to_json(result, fallback=str, inf_nan_mode="null").decode()
+    except ValueError:  # as with bytes that are no text
+        result = text = repr(result)
+    outcome = Outcome.success("Done." if result is None or not text else _told(text))
+    if not is_a_look or len(text) > _MAX_MESSAGE_CHARS:
+        return outcome
+    return replace(outcome, value=_told(text) if isinstance(result, str) else with_decimals(json.loads(text), result))
+
+
+def _told(text: str) -> str:
+    """Half a surrogate pair, as in a file's name, could not be sent to a model."""
+    excess = len(text) - _MAX_MESSAGE_CHARS
+    kept = text[:_MAX_MESSAGE_CHARS].encode(errors="backslashreplace").decode()
+    return f"{kept} [{excess:,} characters left out]" if excess > 0 else kept

@@ -5,7 +5,9 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import partial
+from numbers import Real
 
 from outlive.core.action import Action
 from outlive.core.errors import InputError
@@ -48,14 +50,14 @@ class Tool:
             arguments = self.params.arguments(params)
             price = price(**{name: arguments[name] for name in inspect.signature(price).parameters})
         if not isinstance(price, Mapping) or not all(
-            isinstance(amount, int | float) and math.isfinite(amount) for amount in price.values()
+            isinstance(amount, Real | Decimal) and math.isfinite(amount) for amount in price.values()
         ):
             raise InputError(f"The cost of {self.name} must be a dict of finite numbers, not {price!r}.")
-        resources = {name: amount for name, amount in price.items() if name != "time"}
-        return Cost(max(0, price.get("time", 1)), resources, costly=not self.mark.read_only)
+        resources = {name: amount if type(amount) is int else float(amount) for name, amount in price.items()}
+        return Cost(max(0, resources.pop("time", 1)), resources, costly=not self.mark.read_only)
 
 
-def verb_of(tool: Tool, tools: Mapping[str, Tool], sample: JsonObject, time_unit: str) -> Verb:
+def verb_of(tool: Tool, tools: Mapping[str, Tool], sample: JsonObject, time_unit: str, *, is_live: bool) -> Verb:
     """Raises `InputError` for whatever it names that is not there."""
     mark = tool.mark
     for path in filter(None, (mark.anchor, mark.verifies)):
@@ -68,13 +70,15 @@ def verb_of(tool: Tool, tools: Mapping[str, Tool], sample: JsonObject, time_unit
 
     def target(params: JsonObject, observation: Observation[State]) -> str | None:
         assert mark.anchor
-        is_given = all(name in params for name in re.findall(r"\{(\w+)\}", mark.anchor))
-        return mark.anchor.format_map(params) if is_given else None
+        facts = tool.params.facts(params)
+        is_given = all(facts[name] is not None for name in re.findall(r"\{(\w+)\}", mark.anchor))
+        return mark.anchor.format_map(facts) if is_given else None
 
     def cost(params: JsonObject, observation: Observation[State]) -> Cost:
         found = tool.cost(params)
         for name in found.resources.keys() - (held := observation.means.holdings if observation.means else {}):
-            if "inventory" not in sample:  # where a missing item is one of which there is none
+            # There is none of an item that an inventory lacks, or of a real thing that has no reading.
+            if "inventory" not in sample and not is_live:
                 raise InputError(f"The cost of {tool.name}: {unknown('number of the state', name, held)}")
         return found
 
@@ -91,7 +95,7 @@ def verb_of(tool: Tool, tools: Mapping[str, Tool], sample: JsonObject, time_unit
         read_only=mark.read_only,
         target=target if mark.anchor else None,
         cost=cost,
-        price=", ".join(f"{amount:g} {time_unit if name == 'time' else name}" for name, amount in fixed),
+        price=", ".join(f"{float(amount):g} {time_unit if name == 'time' else name}" for name, amount in fixed),
         fallbacks=(*verify_first, *own),
         guard="humility" if tool.name == "need_info" else None,
     )
@@ -111,7 +115,7 @@ def _derive(tools: Mapping[str, Tool], entries: Sequence[JsonObject], failed: Ac
 
 
 def _check_path(tool: Tool, path: str, sample: JsonObject) -> None:
-    if not all(_PART.fullmatch(part) for part in path.split(".")):
+    if not isinstance(path, str) or not all(_PART.fullmatch(part) for part in path.split(".")):
         raise InputError(f"The verb {tool.name}: write a path as tank or soil.{{field}}, not {path!r}.")
     for name in re.findall(r"\{(\w+)\}", path):
         if name not in tool.parameters:
