@@ -144,7 +144,7 @@ def test_refusals_name_the_line_and_cause(read, text, message):
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize(("width", "message"), [(9, "more than 100,000 values"), (1, "more than 50 levels")])
+@pytest.mark.parametrize(("width", "message"), [(9, "more than 5,000 values"), (1, "more than 50 levels")])
 def test_aliases_cannot_outgrow_the_limits(read, width, message):
     levels = (f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * width)}]" for n in range(60))
     with pytest.raises(FileError, match=message):

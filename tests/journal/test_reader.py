@@ -49,7 +49,7 @@ def test_a_last_line_that_lacks_only_its_newline_is_read(sample, lines, journal)
     [
         (b'{"type":"reply","dec\n', "not a JSON object with a type"),
         (b"\xff\xfe\x00\n", "not a JSON object with a type"),
-        (b"[" * 100_000 + b"\n", "not a JSON object with a type"),
+        (b"[" * 100_000 + b"\n", "nested more than 250 levels"),
         (b"[1]\n", "not a JSON object with a type"),
         (b'{"decision":1}\n', "not a JSON object with a type"),
         (b'{"type":"action","decision":"x"}\n', "damaged action line: decision"),

@@ -1,5 +1,6 @@
 """Fixes from run to run, through the command."""
 
+import contextlib
 import json
 import shutil
 import sqlite3
@@ -9,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from outlive.scripts.knowledge import KnowledgeBase
+from outlive.core.errors import InputError
+from outlive.scripts.knowledge import Fix, KnowledgeBase
 from support.command import journal_lines, outlive, refusal, replies_file, run_json
 from support.model_server import ModelServer
 from support.scripting import js
@@ -159,3 +161,11 @@ def test_the_samples_of_format_1_still_open(tmp_path):
     assert (
         'script (known_fix) ended and returned "farm"' in outlive("replay", SAMPLES / "format-1-scripts.jsonl").stdout
     )
+
+
+def test_a_field_of_the_wrong_type_is_damage(tmp_path):
+    (base := KnowledgeBase(tmp_path / "fixes.db")).note(Fix("town", "error", "a", "b"), worked=True, new=True)
+    with contextlib.closing(sqlite3.connect(base.path)) as db, db:
+        db.execute("UPDATE fixes SET misses = 'many'")
+    with pytest.raises(InputError, match="a fix has a field of the wrong type"):
+        base.read()

@@ -14,7 +14,9 @@ from pathlib import Path
 
 from outlive.cli.output import show
 from outlive.core.errors import InputError
+from outlive.files.text import decode
 
+MAX_REPLY_BYTES = 2**20  # well past what an episode reads, so that it is the one to answer a rambling agent
 _MAX_FOLDER_CHARS = 80  # a socket's whole path may have 107
 
 
@@ -55,7 +57,20 @@ def start(request: Start, *, as_json: bool) -> int:
         return _present(server.stdout.readline(), as_json)
 
 
+def piped_reply() -> str:
+    """Standard input, which may be a file in any encoding that users' files may have."""
+    data = sys.stdin.buffer.read(MAX_REPLY_BYTES + 1)
+    _check_size(data)
+    return decode(Path("standard input"), data)
+
+
+def _check_size(reply: bytes) -> None:
+    if len(reply) > MAX_REPLY_BYTES:
+        raise InputError(f"The reply is larger than the limit of {MAX_REPLY_BYTES:,} bytes. It was not played.")
+
+
 def call(id_: str, command: str, reply: str = "", *, as_json: bool) -> int:
+    _check_size(reply.encode(errors="replace"))
     folder = private_folder()
     known = re.fullmatch(r"[0-9a-f]{6}", id_)
     try:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from outlive.agents.prompt import instructions
 from outlive.cli.output import tell
-from outlive.cli.play_client import Start, private_folder
+from outlive.cli.play_client import MAX_REPLY_BYTES, Start, private_folder
 from outlive.core.errors import InputError
 from outlive.core.json import JsonObject
 from outlive.core.reply import Reply
@@ -22,6 +22,7 @@ from outlive.experiments.table import Booking, Table, attempt_lines
 from outlive.files.errors import FileError
 
 _CLIENT_TIMEOUT_S = 10
+_MAX_REQUEST_BYTES = 8 * MAX_REPLY_BYTES  # JSON spells a byte in six at most
 _LOOK_BACK_STEPS = 5
 
 
@@ -95,7 +96,7 @@ def _serve(game: Game, listener: socket.socket, address: Path) -> None:
             connection.makefile("rb") as requests,
         ):
             connection.settimeout(_CLIENT_TIMEOUT_S)
-            request = json.loads(requests.readline())
+            request = json.loads(requests.readline(_MAX_REQUEST_BYTES))
             if request["command"] == "stop":
                 game.episode.end(Verdict(Ending.STOPPED, "stopped by the player"))
             answer = game.act(request["reply"]) if request["command"] == "act" else game.look()

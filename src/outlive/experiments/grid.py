@@ -1,6 +1,7 @@
 """A grid: worlds, agents, guards, seeds and repeats, as the user gave them, checked and made into cells."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from outlive.models.budget import Budget
 from outlive.models.secrets import redact
 
 MAX_EPISODES = 200_000
+MAX_CELLS = 10_000
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,10 @@ class Grid:
     def episodes(self, *, dry_run: bool = False) -> list[tuple[Cell, int, int]]:
         """Seed by seed, so that a run cut short has still compared the cells on the same games."""
         stages = list(self._stages())
-        if (size := len(stages) * len(self.seeds) * self.repeats) > MAX_EPISODES:
-            raise InputError(f"The grid has {size:,} episodes, and a run may have {MAX_EPISODES:,}.")
+        self._check_size(len(stages))
         cells = [self.cell(stage, entrant, dry_run=dry_run) for stage, entrant in stages]
-        labels = [(cell.settings.world, cell.settings.guards, cell.settings.agent) for cell in cells]
-        if twice := next((each for each in labels if labels.count(each) > 1), None):
+        labels = Counter((cell.settings.world, cell.settings.guards, cell.settings.agent) for cell in cells)
+        if twice := next((each for each, count in labels.items() if count > 1), None):
             raise InputError(
                 f"{self.origin or 'The run'}: two agents are called {twice[2]!r}. Give each its own label."
             )
@@ -98,6 +99,14 @@ class Grid:
         learns_in = str(stage.knowledge_base.path) if stage.knowledge_base else None
         return Cell(settings, base_url, self.isolate, troupe.replies, stage.snapshot, learns_in)
 
+    def _check_size(self, cells: int) -> None:
+        if cells > MAX_CELLS:
+            raise InputError(
+                f"The grid has {cells:,} combinations of world, agent and guards, and a run may have {MAX_CELLS:,}."
+            )
+        if (size := cells * len(self.seeds) * self.repeats) > MAX_EPISODES:
+            raise InputError(f"The grid has {size:,} episodes, and a run may have {MAX_EPISODES:,}.")
+
     def _meant_for(self, world: str, overrides: Mapping[str, object]) -> Mapping[str, object]:
         """Without the settings that only another of the grid's worlds has."""
         known = {each: set(world_kind(each).scenario_type({}).model_fields) for each in self.worlds}
@@ -105,9 +114,12 @@ class Grid:
         return {key: value for key, value in overrides.items() if key.partition(".")[0] not in foreign}
 
     def _stages(self) -> Iterator[tuple[Stage, Entrant]]:
-        entrants = [each for index, each in enumerate(self.entrants) if each not in self.entrants[:index]]
-        chosen = [choose_guards(spec) for spec in self.guards]
-        for world, entrant in itertools.product(dict.fromkeys(self.worlds), entrants or [Entrant()]):
+        worlds, entrants = dict.fromkeys(self.worlds), _distinct(self.entrants) or [Entrant()]
+        chosen = list(dict.fromkeys(map(choose_guards, dict.fromkeys(self.guards))))
+        # Before any scenario is read. Which of the guards of scripts are ablated depends on the scenario.
+        least = {each for guards in chosen for each in _ablation(guards, scripts=False)} if self.ablate else chosen
+        self._check_size(len(worlds) * len(entrants) * len(least))
+        for world, entrant in itertools.product(worlds, entrants):
             try:
                 overrides = {**self.overrides, **entrant.overrides}
                 stage = Stage.build(world, "none", self._meant_for(world, overrides))
@@ -116,12 +128,29 @@ class Grid:
                 if origin := (entrant.origin if entrant.overrides else None) or self.origin:
                     raise InputError(f"{origin}: {str(error).removeprefix('--set ')}") from None
                 raise
-            sets = [each for guards in chosen for each in _ablation(guards, stage)] if self.ablate else chosen
+            sets = chosen
+            if self.ablate:
+                ablations = [_ablation(guards, scripts=stage.scenario.scripts.enabled) for guards in chosen]
+                if not all(ablations):
+                    raise InputError(
+                        "There is no guard to ablate. Name some in --guards; those of scripts need --scripts."
+                    )
+                sets = list(itertools.chain(*ablations))
             yield from ((replace(stage, guards=guards), entrant) for guards in dict.fromkeys(sets))
 
 
-def _ablation(guards: tuple[str, ...], stage: Stage) -> list[tuple[str, ...]]:
-    every = tuple(name for name in guards if stage.scenario.scripts.enabled or name not in SCRIPT_GUARDS)
-    if not every:
-        raise InputError("There is no guard to ablate. Name some in --guards; those of scripts need --scripts.")
+def _distinct(entrants: Sequence[Entrant]) -> list[Entrant]:
+    """They cannot be hashed, so only those of one name are compared."""
+    namesakes: dict[object, list[Entrant]] = {}
+    distinct = []
+    for entrant in entrants:
+        if entrant not in (others := namesakes.setdefault((entrant.spec, entrant.label, entrant.origin), [])):
+            others.append(entrant)
+            distinct.append(entrant)
+    return distinct
+
+
+def _ablation(guards: tuple[str, ...], *, scripts: bool) -> list[tuple[str, ...]]:
+    if not (every := tuple(name for name in guards if scripts or name not in SCRIPT_GUARDS)):
+        return []
     return [(), every, *((name,) for name in every), *(tuple(g for g in every if g != name) for name in every)]

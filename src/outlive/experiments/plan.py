@@ -19,11 +19,14 @@ from outlive.core.json import compact
 from outlive.experiments.past import Past
 from outlive.experiments.stage import journal_stem
 from outlive.files.errors import FileError
+from outlive.files.text import check_size
 from outlive.journal.lines import EpisodeSettings, Record
 from outlive.journal.writer import numbered
 from outlive.scripts.knowledge import Snapshot
 
 FORMAT = 1
+MAX_BYTES = 2**28
+_OTHER_FIELDS_BYTES = 200
 _PLAN_NAME = re.compile(r"run(-\d+)?\.json")
 
 
@@ -88,12 +91,16 @@ def plan_files(folder: Path) -> list[Path]:
 
 def read_plan(path: Path) -> StoredPlan:
     try:
-        fields = json.loads(path.read_bytes())
+        check_size(path, size := path.stat().st_size, MAX_BYTES)
+        with path.open("rb") as file:
+            fields = json.loads(file.read(size))  # a device has no size, and no end
         if isinstance(fields, dict) and isinstance(found := fields.get("format"), int) and found > FORMAT:
             raise FileError(path, f"the plan has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.")
         plan = StoredPlan.model_validate(fields)
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror}.") from None
+    except MemoryError:
+        raise FileError(path, "there is not enough memory to read it.") from None
     except (ValueError, ValidationError, RecursionError):
         plan = None
     if not plan or not all(0 <= at < len(plan.cells) and Path(name).name == name for at, _, _, name in plan.episodes):
@@ -171,14 +178,16 @@ def _name(folder: Path, episodes: Sequence[tuple[Cell, int, int]]) -> Iterator[J
 
 def _store(path: Path, laid: Sequence[Job], jobs: int | None, budget_usd: float | None) -> None:
     indexes = {cell: index for index, cell in enumerate(dict.fromkeys(job.cell for job in laid))}
-    plan = StoredPlan(
-        format=FORMAT,
-        jobs=jobs,
-        budget_usd=budget_usd,
-        cells=tuple(StoredCell.model_validate(cell, from_attributes=True) for cell in indexes),
-        episodes=tuple((indexes[job.cell], job.seed, job.repeat, job.path.name) for job in laid),
-    )
-    _write(path, plan)
+    episodes = tuple((indexes[job.cell], job.seed, job.repeat, job.path.name) for job in laid)
+    cells, size = [], len(compact(episodes)) + _OTHER_FIELDS_BYTES
+    for cell in indexes:
+        cells.append(stored := StoredCell.model_validate(cell, from_attributes=True))
+        if (size := size + len(compact(stored.model_dump())) + 1) > MAX_BYTES:
+            raise InputError(
+                f"The run's plan would be larger than the limit of {MAX_BYTES:,} bytes. It holds the scenario, "
+                "replies and fixes of each combination of world, agent and guards. Split the run."
+            )
+    _write(path, StoredPlan(format=FORMAT, jobs=jobs, budget_usd=budget_usd, cells=tuple(cells), episodes=episodes))
 
 
 def change_budget(path: Path, budget_usd: float) -> None:

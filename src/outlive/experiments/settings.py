@@ -13,12 +13,15 @@ from outlive.core.names import unknown
 from outlive.core.scenario import Scenario
 from outlive.core.settings import Location, SettingError, validate
 from outlive.experiments.registry import agent_fault, located
+from outlive.files.nesting import is_deeper
 from outlive.files.text import user_path
 from outlive.files.yaml import parse_value, read_yaml
+from outlive.files.yaml_limits import MAX_DEPTH
 from outlive.models.settings import ModelSettings
 
 MAX_JOBS = 512
-_MAX_SEEDS = 100_000
+MAX_SEEDS = 100_000
+_MAX_KEY_CHARS = 200
 _MODEL = "model."
 
 
@@ -27,12 +30,12 @@ def parse_seeds(text: str) -> tuple[int, ...]:
     seeds: list[int] = []
     for part in text.split(","):
         if not (match := re.fullmatch(r"\s*([0-9]{1,18})\s*(?:-\s*([0-9]{1,18})\s*)?", part)):
-            raise InputError(f"--seeds: {part!r} is not a seed or a range. Write them as 1-10,42.")
+            raise InputError(f"--seeds: {part[:60]!r} is not a seed or a range. Write them as 1-10,42.")
         first, last = int(match[1]), int(match[2] or match[1])
         if last < first:
             raise InputError(f"--seeds: the range {part.strip()} runs backwards.")
-        if len(seeds) + last - first >= _MAX_SEEDS:
-            raise InputError(f"--seeds: more than {_MAX_SEEDS:,} seeds.")
+        if len(seeds) + last - first >= MAX_SEEDS:
+            raise InputError(f"--seeds: more than {MAX_SEEDS:,} seeds.")
         seeds += range(first, last + 1)
     return tuple(dict.fromkeys(seeds))
 
@@ -42,9 +45,21 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, object]:
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals or not key.strip():
-            raise InputError(f"--set {assignment}: write it as KEY=VALUE.")
-        settings[key.strip()] = parse_value(value)
+            raise InputError(f"--set {assignment[:60]}: write it as KEY=VALUE.")
+        try:
+            settings[key.strip()] = parse_value(value)
+        except ValueError as error:
+            raise InputError(f"--set {key[:60]}: {error}") from None
     return settings
+
+
+def _check_limits(overrides: Mapping[str, object]) -> None:
+    """A dotted key nests, and a program's values have met no parser."""
+    for key, value in overrides.items():
+        if len(key) > _MAX_KEY_CHARS:
+            raise InputError(f"--set {key[:60]}: the name is longer than {_MAX_KEY_CHARS} characters.")
+        if is_deeper(value, MAX_DEPTH + 1):  # the parser counts from the first level inside
+            raise InputError(f"--set {key}: this is nested more than {MAX_DEPTH} levels deep.")
 
 
 def model_settings(overrides: Mapping[str, object]) -> ModelSettings:
@@ -68,6 +83,7 @@ class Loaded(NamedTuple):
 
 def load_scenario(kind: WorldKind[Scenario], name: str, overrides: Mapping[str, object]) -> Loaded:
     """A shipped scenario or a file, with the user's settings laid over it."""
+    _check_limits(overrides)
     name = getattr(kind, "default_scenario", "default") if name in ("", "default") else name
     if name in scenario_names(kind):
         path = kind.scenario_folder / f"{name}.yaml"

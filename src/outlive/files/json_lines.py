@@ -1,6 +1,7 @@
 """Files that hold one JSON string a line."""
 
 import json
+import re
 from pathlib import Path
 
 from outlive.files.errors import FileError
@@ -8,6 +9,13 @@ from outlive.files.text import read_text
 
 _EXAMPLE = '{"action": "search"}'
 _MAX_SHOWN = 200
+# Lines that were not meant as replies, so that it would be bad advice to put them in quotes.
+_SLIPS = (
+    (r"```\w*$", "this is a Markdown code fence. Remove the lines that start with ```."),
+    (r"#|//", "this is a comment, and a replies file can have none. Remove it."),
+    (r'\[\s*("|$)', "this starts a JSON list. Write one string a line, with no brackets or commas between them."),
+    ("[\u201c\u201d\u201e]", 'this starts with a curly quote. Use straight ones: ".'),
+)
 
 
 def read_strings(path: Path) -> list[str]:
@@ -22,7 +30,8 @@ def read_strings(path: Path) -> list[str]:
 
 def _string(path: Path, number: int, line: str) -> str:
     if not line.startswith('"'):
-        raise FileError(path, f"this is not a JSON string. {_advice(line)}", number)
+        slip = next((cause for pattern, cause in _SLIPS if re.match(pattern, line)), None)
+        raise FileError(path, slip or f"this is not a JSON string. {_advice(line)}", number)
     try:
         return str(json.loads(line))
     except json.JSONDecodeError as error:

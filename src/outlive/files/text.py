@@ -27,7 +27,12 @@ def user_path(text: str) -> Path:
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     """The text of a UTF-8 or UTF-16 file, with no byte-order mark and every line ending in a line feed."""
-    encoding, data = _encoding(_read_bytes(path, max_bytes))
+    return decode(path, _read_bytes(path, max_bytes))
+
+
+def decode(path: Path, data: bytes) -> str:
+    """As `read_text`, for bytes that came from there."""
+    encoding, data = _encoding(data)
     try:
         text = _unify_newlines(data.decode(encoding))
     except UnicodeDecodeError as error:
@@ -37,6 +42,11 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise FileError(path, "this is binary data, not text. Save the file as UTF-8.", line)
     return text
+
+
+def check_size(path: Path, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise FileError(path, f"the file is larger than the limit of {max_bytes:,} bytes.")
 
 
 def _read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -51,8 +61,7 @@ def _read_bytes(path: Path, max_bytes: int) -> bytes:
         raise FileError(path, f"the file cannot be read: {error.strerror}.") from None
     except ValueError:
         raise FileError(path, "this is not a valid file name.") from None
-    if len(data) > max_bytes:
-        raise FileError(path, f"the file is larger than the limit of {max_bytes:,} bytes.")
+    check_size(path, len(data), max_bytes)
     return data
 
 

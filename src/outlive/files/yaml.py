@@ -6,9 +6,8 @@ from pathlib import Path
 
 from outlive.files.errors import FileError
 from outlive.files.text import read_text
+from outlive.files.yaml_limits import MAX_BYTES
 from outlive.files.yaml_scalars import plain_scalar
-
-MAX_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -44,16 +43,23 @@ def read_yaml(path: Path) -> Document:
 
 
 def parse_value(text: str) -> object:
-    """A YAML scalar or flow collection. Any other text, such as `a: b` or `room #3`, stays as it is."""
+    """A YAML scalar or flow collection. Any other text, such as `a: b` or `room #3`, stays as it is.
+
+    Raises `ValueError` past a limit.
+    """
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"this is longer than {MAX_BYTES:,} characters.")
     value = text.strip()
     if not value.startswith(("[", "{", '"', "'")):
         scalar = plain_scalar(value) if value else text
         return text if isinstance(scalar, str) else scalar
 
-    from outlive.files.yaml_tree import Tree, YamlError
+    from outlive.files.yaml_tree import LimitError, Tree, YamlError
 
     try:
         tree = Tree(value)
+    except LimitError as error:
+        raise ValueError(error.cause) from None
     except YamlError:
         return text
     return text if tree.has_block else tree.value

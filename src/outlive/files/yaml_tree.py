@@ -4,20 +4,25 @@ Building from events, and not with ruamel's loader, applies the limits before th
 key's line, and leaves no way to construct any other type.
 """
 
+import re
+import unicodedata
 from collections.abc import Iterator
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner
 
+from outlive.files.yaml_limits import MAX_DEPTH, MAX_VALUES
 from outlive.files.yaml_scalars import plain_scalar
-
-MAX_DEPTH = 50
-MAX_VALUES = 100_000
 
 Location = tuple[str | int, ...]
 
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+_TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep."
+# Text copied from a web page or a word processor has these where it seems to have spaces.
+_FALSE_SPACE = r"([\xa0\u2000-\u200b\u202f\u3000])"
+_FALSE_INDENT_OR_GAP = re.compile(rf"(?:^ *-?|:){_FALSE_SPACE}", re.MULTILINE)
 
 
 class YamlError(Exception):
@@ -25,6 +30,10 @@ class YamlError(Exception):
         super().__init__(cause)
         self.cause = cause
         self.line = line
+
+
+class LimitError(YamlError):
+    """It may be YAML, but there is too much of it."""
 
 
 class Tree:
@@ -77,6 +86,8 @@ class Tree:
             if not isinstance(event, events.ScalarEvent):
                 raise YamlError("a key must be plain text. If this is a value with braces, quote it.", line)
             key = str(event.value)
+            if not event.style and (found := _FALSE_INDENT_OR_GAP.search(key)):
+                raise _false_space(found[1], line)
             place = (*location, key)
             if place in self.lines:
                 raise YamlError(f"the key {key[:60]!r} is already set on line {self.lines[place]}.", line)
@@ -104,9 +115,9 @@ class Tree:
     def _spend(self, depth: int, line: int) -> None:
         self._count += 1
         if depth > MAX_DEPTH:
-            raise YamlError(f"this is nested more than {MAX_DEPTH} levels deep.", line)
+            raise LimitError(_TOO_DEEP, line)
         if self._count > MAX_VALUES:
-            raise YamlError(f"there are more than {MAX_VALUES:,} values, with aliases expanded.", line)
+            raise LimitError(f"there are more than {MAX_VALUES:,} values, with aliases expanded.", line)
 
 
 def _merge(value: object, line: int) -> dict[str, object]:
@@ -123,9 +134,20 @@ def _line(event: events.Event) -> int:
     return int(event.start_mark.line) + 1
 
 
+class _Scanner(Scanner):
+    """It reads far ahead of the events, at a cost that grows with the square of the brackets left open."""
+
+    def fetch_flow_collection_start(self, TokenClass: object, to_push: str) -> None:
+        if self.flow_level > MAX_DEPTH:
+            raise LimitError(_TOO_DEEP, self.reader.line + 1)
+        super().fetch_flow_collection_start(TokenClass, to_push)
+
+
 def _events(text: str) -> Iterator[events.Event]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Scanner = _Scanner
     try:
-        yield from YAML(typ="safe", pure=True).parse(text)
+        yield from yaml.parse(text)
     except MarkedYAMLError as error:
         raise _explain(error, text) from None
     except ReaderError as error:
@@ -136,10 +158,23 @@ def _events(text: str) -> Iterator[events.Event]:
         raise YamlError(f"this is not valid YAML: {error}.", None) from None
 
 
+def _false_space(character: str, line: int) -> YamlError:
+    name = f"U+{ord(character):04X}, {unicodedata.name(character).lower()}"
+    return YamlError(f"what looks like a space here is {name}. Type an ordinary space in its place.", line)
+
+
 def _explain(error: MarkedYAMLError, text: str) -> YamlError:
     mark, opening = error.problem_mark, error.context_mark
     if text[mark.index : mark.index + 1] == "\t":
         return YamlError("YAML does not allow a tab here. Use spaces.", mark.line + 1)
+    if text.startswith("```", mark.index):
+        return YamlError(
+            "this is a Markdown code fence, not YAML. Remove the lines that start with ```.", mark.line + 1
+        )
+    first = opening.line if opening is not None and "simple key" in (error.context or "") else max(mark.line - 1, 0)
+    for number, line in enumerate(text.split("\n")[first : mark.line + 1], first + 1):
+        if found := _FALSE_INDENT_OR_GAP.search(line):
+            return _false_space(found[1], number)
     cause = f"this is not valid YAML: {error.problem}"
     if error.problem.startswith("mapping values are not allowed"):
         cause += ". Check the indentation, and quote any text that holds a colon"

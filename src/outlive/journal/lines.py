@@ -1,6 +1,11 @@
 """The lines of a journal, as readers see them. Unknown fields are passed over."""
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+import math
+import sys
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationInfo
+from pydantic_core import PydanticCustomError
 
 from outlive.core.json import JsonObject
 from outlive.core.reply import Tokens
@@ -8,7 +13,43 @@ from outlive.core.version import __version__
 from outlive.core.world import Ending, Table
 
 FORMAT = 1
-Number = int | float
+FROM_A_FILE = "from a file"
+"""The context in which a line's figures are checked. What an episode is writing must never be refused."""
+MAX_FIGURE = 1e30
+
+
+def _figure(value: float, info: ValidationInfo) -> float:
+    if info.context == FROM_A_FILE and not abs(value) <= MAX_FIGURE:
+        raise PydanticCustomError("figure", f"Input should be a number within ±{MAX_FIGURE:g}")
+    return value
+
+
+def _time(value: float, info: ValidationInfo) -> float:
+    """Any float, since an agent can ask a user's world to wait for ever."""
+    if info.context == FROM_A_FILE and isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise PydanticCustomError("time", "Input has too many digits")
+    return value
+
+
+def _token_counts(tokens: Tokens, info: ValidationInfo) -> Tokens:
+    _figure(max(abs(tokens.input), abs(tokens.cached), abs(tokens.output)), info)
+    return tokens
+
+
+def _metrics(metrics: dict[str, JsonValue], info: ValidationInfo) -> dict[str, JsonValue]:
+    """A world's own may be anything. The counts of scripts are summed."""
+    if info.context == FROM_A_FILE and isinstance(counts := metrics.get("script_counts"), dict):
+        for count in counts.values():
+            _figure(count if isinstance(count, int) else math.nan, info)
+    return metrics
+
+
+Number = Annotated[int | float, AfterValidator(_figure)]
+Time = Annotated[int | float, AfterValidator(_time)]
+Amount = Annotated[float, AfterValidator(_figure)]
+Count = Annotated[int, AfterValidator(_figure)]
+TokenCounts = Annotated[Tokens, AfterValidator(_token_counts)]
+Metrics = Annotated[dict[str, JsonValue], AfterValidator(_metrics)]
 Span = tuple[str, dict[str, bool | int | str]]
 
 
@@ -79,7 +120,7 @@ class FrameChange(Record):
 
 
 class ObservationLine(DecisionLine):
-    time: Number
+    time: Time
     text: str
     state: dict[str, JsonValue]
     frame: FrameChange | None
@@ -94,9 +135,9 @@ class FinalLine(ObservationLine):
 class ReplyLine(DecisionLine):
     text: str
     repairs: tuple[str, ...]
-    tokens: Tokens
-    cost_usd: float | None
-    latency_s: float
+    tokens: TokenCounts
+    cost_usd: Amount | None
+    latency_s: Amount
     failure: str | None = None
     warnings: tuple[str, ...] = ()
     given_up: bool = False
@@ -118,7 +159,7 @@ class OutcomeLine(DecisionLine):
     status: str
     code: str
     message: str
-    duration: Number
+    duration: Time
     changes: dict[str, tuple[str, ...]]
     alternatives: tuple[dict[str, JsonValue], ...]
     refused_by: str | None
@@ -166,13 +207,13 @@ class ScriptLine(DecisionLine):
     trial: int
     fix: str | None
     found: tuple[FoundFix, ...]
-    recovery_s: float | None
+    recovery_s: Amount | None
 
 
 class OverviewLine(DecisionLine):
     """The whole of a world with several actors, which none of them saw."""
 
-    time: Number
+    time: Time
     tables: tuple[Table, ...]
 
 
@@ -184,12 +225,12 @@ class ActorRow(Record):
     ending: Ending
     cause: str | None
     survived: Number
-    progress: float
-    decisions: int
-    harness_share: float
-    tokens: Tokens
-    cost_usd: float | None
-    metrics: dict[str, JsonValue]
+    progress: Amount
+    decisions: Count
+    harness_share: Amount
+    tokens: TokenCounts
+    cost_usd: Amount | None
+    metrics: Metrics
 
 
 class EpisodeRow(Record):
@@ -202,14 +243,14 @@ class EpisodeRow(Record):
     ending: Ending
     cause: str | None
     survived: Number
-    progress: float
-    decisions: int
-    harness_share: float
-    tokens: Tokens
-    cost_usd: float | None
+    progress: Amount
+    decisions: Count
+    harness_share: Amount
+    tokens: TokenCounts
+    cost_usd: Amount | None
     journal: str | None
     digest: str
-    metrics: dict[str, JsonValue]
+    metrics: Metrics
     actors: tuple[ActorRow, ...] = ()
 
 

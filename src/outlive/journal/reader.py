@@ -4,14 +4,18 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from outlive.files.errors import FileError
-from outlive.journal.lines import FORMAT, LINE_TYPES, Line, StartLine
+from outlive.files.nesting import is_deeper
+from outlive.journal.lines import FORMAT, FROM_A_FILE, LINE_TYPES, Line, StartLine
 from outlive.journal.steps import is_closing
 
+MAX_LINE_BYTES = 2**27  # holds the longest reply of a replies file, escaped, and once more under --chaos
+MAX_DEPTH = 250
 _OPENING = b'{"type":"start"'
 
 
@@ -29,10 +33,10 @@ def is_journal(path: Path) -> bool:
     return _OPENING.startswith(head[: len(_OPENING)]) or bool(re.search(rb'"type":\s*"start"', head))
 
 
-def parse_line(fields: Mapping[str, object]) -> Line | None:
+def parse_line(fields: Mapping[str, object], context: str | None = None) -> Line | None:
     """None for a type that this release does not know."""
     line_type = LINE_TYPES.get(str(fields.get("type")))
-    return line_type.model_validate(fields) if line_type else None
+    return line_type.model_validate(fields, context=context) if line_type else None
 
 
 def read_journal(path: Path) -> tuple[StartLine, Iterator[Line]]:
@@ -46,11 +50,19 @@ def read_journal(path: Path) -> tuple[StartLine, Iterator[Line]]:
     return start, lines
 
 
+def raw_lines(path: Path, file: BinaryIO) -> Iterator[bytes]:
+    """Never holds more of a line than the limit."""
+    for number, raw in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+        if len(raw) > MAX_LINE_BYTES:
+            raise FileError(path, f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes.", number)
+        yield raw
+
+
 def _lines(path: Path) -> Iterator[Line]:
     try:
         with path.open("rb") as file:
             held: list[Line] = []  # an ending, which is void if the episode was resumed
-            for number, raw in enumerate(file, 1):
+            for number, raw in enumerate(raw_lines(path, file), 1):
                 if (line := _line(path, number, raw) if raw.strip() else None) == "resume":
                     held = []
                 elif line and not isinstance(line, str):
@@ -63,12 +75,25 @@ def _lines(path: Path) -> Iterator[Line]:
         raise FileError(path, f"cannot be read: {error.strerror}.") from None
 
 
+def _fields(raw: bytes) -> object:
+    """Raises `ValueError`, or `RecursionError` past the limit."""
+    try:
+        return from_json(raw, cache_strings="keys")
+    except ValueError:  # the slower parser takes lone surrogates, a byte-order mark, and over 200 levels
+        fields = json.loads(raw)
+    if is_deeper(fields, MAX_DEPTH):
+        raise RecursionError
+    return fields
+
+
 def _line(path: Path, number: int, raw: bytes) -> Line | Literal["resume"] | None:
     try:
-        fields = json.loads(raw)
-    except (ValueError, RecursionError):
+        fields = _fields(raw)
+    except (ValueError, RecursionError) as error:
         if not raw.endswith(b"\n"):
             return None
+        if isinstance(error, RecursionError):
+            raise FileError(path, f"damaged: the line is nested more than {MAX_DEPTH} levels deep.", number) from None
         fields = None
     if not isinstance(fields, dict) or "type" not in fields:
         what = "not a journal" if number == 1 else "damaged"
@@ -80,8 +105,8 @@ def _line(path: Path, number: int, raw: bytes) -> Line | Literal["resume"] | Non
     if fields["type"] == "resume":
         return "resume"
     try:
-        return parse_line(fields)
+        return parse_line(fields, FROM_A_FILE)
     except ValidationError as error:
         fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
+        where = ".".join(map(str, fault["loc"]))[:200]
         raise FileError(path, f"damaged {fields['type']} line: {where}: {fault['msg']}.", number) from None

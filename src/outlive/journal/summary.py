@@ -10,8 +10,17 @@ from outlive.core.errors import InputError
 from outlive.core.reply import Tokens
 from outlive.core.world import Ending
 from outlive.files.errors import FileError
-from outlive.journal.lines import ActionLine, EpisodeRow, EpisodeSettings, ObservationLine, ReplyLine, StartLine
-from outlive.journal.reader import UnstartedError, is_journal, parse_line, read_journal
+from outlive.journal.lines import (
+    FROM_A_FILE,
+    MAX_FIGURE,
+    ActionLine,
+    EpisodeRow,
+    EpisodeSettings,
+    ObservationLine,
+    ReplyLine,
+    StartLine,
+)
+from outlive.journal.reader import UnstartedError, is_journal, parse_line, raw_lines, read_journal
 
 
 class Summary(NamedTuple):
@@ -59,7 +68,7 @@ def summarise(path: Path) -> Summary:
         if row.ending is Ending.UNFINISHED:
             costs = [reply.cost_usd for reply in replies]
             so_far = {
-                "survived": max(times),
+                "survived": min(max(times), MAX_FIGURE),
                 "decisions": len(replies),
                 "harness_share": sum(source in ("fallback", "idle") for source in sources) / max(len(sources), 1),
                 "tokens": sum((reply.tokens for reply in replies), Tokens()),
@@ -82,11 +91,11 @@ def _last_row(path: Path) -> EpisodeRow | None:
     fields: object = None
     try:
         with path.open("rb") as file:
-            for raw in file:
+            for raw in raw_lines(path, file):
                 fields = from_json(raw, cache_strings="keys")
                 if not isinstance(fields, dict) or "type" not in fields:
                     return None
-        row = parse_line(fields) if isinstance(fields, dict) else None
+        row = parse_line(fields, FROM_A_FILE) if isinstance(fields, dict) else None
     except ValueError:
         return None
     return row if isinstance(row, EpisodeRow) else None

@@ -12,6 +12,8 @@ from outlive.core.errors import InputError
 from outlive.core.json import compact
 
 FORMAT = 1
+MAX_BYTES = 2**26
+_ROOM_BYTES = 2**22  # for the largest fix, and for the counts that grow in a full file
 _APPLICATION_ID = 0x4F4C4658  # "OLFX"
 _LOCK_TIMEOUT_S = 60
 _MISSES_TO_DEMOTE, _MISSES_TO_RETIRE = 2, 4  # one miss may be the script's own fault
@@ -61,6 +63,7 @@ class Fix:
 
 
 _COLUMNS = ", ".join(field.name for field in fields(Fix))
+_TYPES = (str, str, str, str, str | None, str | None, int, int, int)  # SQLite lets a column hold anything
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,16 @@ class Snapshot:
     @property
     def name(self) -> str:
         return hashlib.sha256(compact([astuple(fix) for fix in self.fixes]).encode()).hexdigest()[:16]
+
+
+def _used_bytes(db: sqlite3.Connection) -> int:
+    """Without the pages that forgotten fixes have left free."""
+    pages, free, size = (_pragma(db, name) for name in ("page_count", "freelist_count", "page_size"))
+    return (pages - free) * size
+
+
+def _pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchone()[0])
 
 
 class KnowledgeBase:
@@ -93,12 +106,18 @@ class KnowledgeBase:
     def read(self, world: str | None = None) -> tuple[Fix, ...]:
         with self._open("ro") as db:
             query = f"SELECT {_COLUMNS} FROM fixes WHERE world = coalesce(?, world) ORDER BY world, signature, id"
-            return tuple(Fix(*row) for row in db.execute(query, (world,)))
+            rows = db.execute(query, (world,)).fetchall()
+        if not all(isinstance(value, kind) for row in rows for value, kind in zip(row, _TYPES, strict=True)):
+            raise InputError(f"{self.path}: damaged: a fix has a field of the wrong type.")
+        return tuple(Fix(*row) for row in rows)
 
     def note(self, fix: Fix, *, worked: bool, new: bool) -> None:
-        """Counts are added to the file's own, which other processes may have raised. A forgotten fix stays so."""
+        """Counts are added to the file's own, which other processes may have raised. A forgotten fix stays so.
+
+        A file that is near its limit takes no new fix, so that it can always be read.
+        """
         with self._open("rwc") as db:
-            if new:
+            if new and _used_bytes(db) < MAX_BYTES - _ROOM_BYTES:
                 db.execute(
                     "INSERT OR IGNORE INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0)", (fix.id, *astuple(fix)[:6])
                 )
@@ -114,6 +133,8 @@ class KnowledgeBase:
         if self.path.is_dir() or (mode != "rwc" and not self.path.exists()):
             cause = "this is a folder, not a file" if self.path.is_dir() else "there is no such file"
             raise InputError(f"{self.path}: {cause}.")
+        if self.path.exists() and self.path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{self.path}: the file is larger than the limit of {MAX_BYTES:,} bytes.")
         try:
             address = (
                 f"{self.path.absolute().as_uri()}?mode={'rw' if mode == 'ro' else mode}"  # "rw" can undo a torn write
@@ -128,7 +149,7 @@ class KnowledgeBase:
             raise InputError(f"{self.path}: cannot be used as a knowledge base of fixes: {error}.") from None
 
     def _check_format(self, db: sqlite3.Connection, *, may_create: bool) -> None:
-        owner, found = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
+        owner, found = _pragma(db, "application_id"), _pragma(db, "user_version")
         if not owner and may_create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             for statement in (_SCHEMA, f"PRAGMA application_id = {_APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}"):
                 db.execute(statement)

@@ -13,11 +13,13 @@ from pydantic import Field, JsonValue, model_validator
 
 from outlive.core.settings import SettingError, Settings, validate
 from outlive.files.errors import FileError
-from outlive.files.text import read_text
+from outlive.files.nesting import is_deeper
+from outlive.files.text import check_size, read_text
 from outlive.spatial.tokenizer import Coordinates
 from outlive.spatial.vocabulary import TOKENS
 
 FORMAT = 1
+MAX_CARD_BYTES, MAX_CARD_DEPTH, MAX_WEIGHTS_BYTES = 2**20, 50, 2**32
 CARD, WEIGHTS = "spatial.json", "model.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 Floats = NDArray[np.float32]
@@ -69,12 +71,18 @@ def read_card(folder: Path) -> Card:
         cause = f"it has no {CARD}" if folder.is_dir() else "it is a file" if folder.exists() else "it does not exist"
         raise FileError(folder, f"not a model's folder: {cause}. `outlive train --out DIR` makes one.")
     try:
-        fields = json.loads(read_text(path))
+        fields = json.loads(read_text(path, MAX_CARD_BYTES))
+        if is_deeper(fields, MAX_CARD_DEPTH):
+            raise RecursionError
         if isinstance(fields, dict) and isinstance(found := fields.get("format"), int) and found > FORMAT:
             raise FileError(path, f"the model has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.")
         card = validate(Card, fields)
     except json.JSONDecodeError as error:
         raise FileError(path, f"damaged: {error.msg}.", error.lineno) from None
+    except ValueError:
+        raise FileError(path, "damaged: a number has too many digits.") from None
+    except RecursionError:
+        raise FileError(path, f"damaged: it is nested more than {MAX_CARD_DEPTH} levels deep.") from None
     except SettingError as error:
         raise FileError(path, str(error)) from None
     if card.vocabulary != TOKENS:
@@ -85,12 +93,15 @@ def read_card(folder: Path) -> Card:
 def read_weights(folder: Path) -> dict[str, Floats]:
     if not (path := folder / WEIGHTS).is_file():
         raise FileError(path, "there is no such file.")
+    check_size(path, path.stat().st_size, MAX_WEIGHTS_BYTES)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             weights = {name: file.get_tensor(name) for name in list(file.keys())}
             checksum = (file.metadata() or {}).get("sha256")
     except (safetensors.SafetensorError, OSError, TypeError) as error:
         raise FileError(path, f"the weights are damaged or unreadable: {error}.") from None
+    except MemoryError:
+        raise FileError(path, "there is not enough memory to read it.") from None
     if checksum != _checksum(weights):
         raise FileError(path, "the weights are damaged: they do not match their checksum.")
     if (rows := len(weights.get("tokens", ()))) != len(TOKENS):

@@ -1,0 +1,63 @@
+"""docs/limits.md. benchmarks/refusals.py times the same cases."""
+
+import os
+import sys
+
+import pytest
+
+import outlive
+from outlive.cli.play_client import piped_reply
+from outlive.experiments import plan
+from outlive.files import text
+from outlive.scripts.knowledge import Fix, KnowledgeBase
+from support.limits import CASES, feed
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_input_past_a_limit_is_refused_in_one_short_message_within_1_gb(case, tmp_path, tmp_path_factory):
+    status, output, _ = feed(case, tmp_path, tmp_path_factory.getbasetemp() / "bytecode")
+    assert status == 2, output
+    assert case.message in output
+    assert len(output) < 500 + len(str(tmp_path))
+
+
+def test_the_longest_reply_that_a_file_can_hold_leaves_a_journal_that_opens(tmp_path):
+    reply = "é" * (text.MAX_BYTES // 2 - 1)  # two bytes here, and six in a journal
+    (tmp_path / "replies").write_text(f'"{reply}"', "utf-8")
+    played = outlive.run("town", f"replies:{tmp_path}/replies", max_decisions=1, out=tmp_path)
+    (decision,) = outlive.load_decisions(played.episodes[0]["journal"])
+    assert reply.startswith(decision["reply"]["text"][:100_001]) and decision["outcomes"][0]["code"] == "INVALID_SCHEMA"
+
+
+def test_a_run_does_not_write_a_plan_that_could_not_be_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(plan, "MAX_BYTES", 5000)
+    outlive.run("town", "idle", max_decisions=1, out=tmp_path / "one")
+    assert len(plan.read_plan(tmp_path / "one/run.json").cells) == 1
+    with pytest.raises(outlive.InputError, match="plan would be larger than the limit of 5,000 bytes"):
+        outlive.run("town", ["idle", "random", "expert"], max_decisions=1, out=tmp_path / "three")
+    assert not plan.plan_files(tmp_path / "three")
+
+
+def test_a_full_knowledge_base_still_opens_and_learns_again_once_there_is_room(tmp_path):
+    base = KnowledgeBase(tmp_path / "fixes.db")
+    fixes = [Fix("town", f"error {n}", "x" * 2**21, "") for n in range(34)]
+    for fix in fixes:
+        base.note(fix, worked=True, new=True)
+    kept = base.read()
+    assert len(kept) == 30
+    base.forget([kept[0].id])
+    base.note(fixes[-1], worked=True, new=True)
+    assert fixes[-1].id in {fix.id for fix in base.read()}
+
+
+def test_a_piped_reply_is_read_no_further_than_its_limit(tmp_path, monkeypatch):
+    (path := tmp_path / "reply").write_text("say('café')\r\n", "utf-16")
+    with path.open() as given:
+        monkeypatch.setattr(sys, "stdin", given)
+        assert piped_reply() == "say('café')\n"
+    os.truncate(path, 2**24)
+    with path.open() as given:
+        monkeypatch.setattr(sys, "stdin", given)
+        with pytest.raises(outlive.InputError, match="larger than the limit"):
+            piped_reply()
+        assert given.buffer.tell() == 2**20 + 1
