@@ -69,20 +69,28 @@ def test_any_types_give_an_answer_or_a_condition_error_and_change_nothing(text):
     assert facts == FACTS
 
 
-@QUICK
-@given(st.text(max_size=30) | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
-def test_any_text_gives_an_answer_or_a_condition_error(text):
-    with suppress(ConditionError):
-        assert isinstance(Condition(text).holds(FACTS), bool)
+@pytest.mark.parametrize("examples", [400, pytest.param(20_000, marks=pytest.mark.soak)])
+def test_any_text_gives_an_answer_or_a_condition_error(examples):
+    @settings(QUICK, max_examples=examples)
+    @given(st.text(max_size=30) | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+    def fuzz(text):
+        with suppress(ConditionError):
+            assert isinstance(Condition(text).holds(FACTS), bool)
+
+    fuzz()
 
 
-@QUICK
-@given(ANY_TYPES | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
-def test_checking_any_text_passes_or_gives_a_condition_error(text):
-    facts = copy.deepcopy(FACTS)
-    with suppress(ConditionError):
-        Condition(text).check(facts)
-    assert facts == FACTS
+@pytest.mark.parametrize("examples", [400, pytest.param(20_000, marks=pytest.mark.soak)])
+def test_checking_any_text_passes_or_gives_a_condition_error(examples):
+    @settings(QUICK, max_examples=examples)
+    @given(ANY_TYPES | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+    def fuzz(text):
+        facts = copy.deepcopy(FACTS)
+        with suppress(ConditionError):
+            Condition(text).check(facts)
+        assert facts == FACTS
+
+    fuzz()
 
 
 class Host:

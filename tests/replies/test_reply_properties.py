@@ -123,26 +123,34 @@ SURROUNDINGS = st.sampled_from(
 )
 
 
-@QUICK
-@given(SOUP | st.text() | VALUES.map(json.dumps) | st.dictionaries(WORDS, VALUES, max_size=4).map(repr))
-def test_any_reply_gives_actions_or_a_short_problem(verbs, route, text):
-    exact, repaired = (read(text, verbs) for read in READERS)
-    for reading in (exact, repaired):
-        route(reading)
-        json.dumps([action.to_json() for action in reading.actions], allow_nan=False)
-        assert len(reading.problem or "") < 200
-    if repaired.actions and not repaired.repairs:
-        assert repaired == exact
+@pytest.mark.parametrize("examples", [300, pytest.param(20_000, marks=pytest.mark.soak)])
+def test_any_reply_gives_actions_or_a_short_problem(verbs, route, examples):
+    @settings(QUICK, max_examples=examples)
+    @given(SOUP | st.text() | VALUES.map(json.dumps) | st.dictionaries(WORDS, VALUES, max_size=4).map(repr))
+    def fuzz(text):
+        exact, repaired = (read(text, verbs) for read in READERS)
+        for reading in (exact, repaired):
+            route(reading)
+            json.dumps([action.to_json() for action in reading.actions], allow_nan=False)
+            assert len(reading.problem or "") < 200
+        if repaired.actions and not repaired.repairs:
+            assert repaired == exact
+
+    fuzz()
 
 
-@QUICK
-@given(ACTIONS, SPELLINGS, st.lists(SURROUNDINGS, max_size=3))
-def test_damage_that_keeps_the_meaning_reads_back_the_same(verbs, route, action, spell, surroundings):
-    text = spell(action)
-    assume(not re.search(r"=.\s*:", text))  # after prose with an odd quote, this reads as a key, and is refused
-    for before, after in surroundings:
-        text = before + text + after
-    assert route(RepairGuard().read(text, verbs)) == [action]
+@pytest.mark.parametrize("examples", [300, pytest.param(20_000, marks=pytest.mark.soak)])
+def test_damage_that_keeps_the_meaning_reads_back_the_same(verbs, route, examples):
+    @settings(QUICK, max_examples=examples)
+    @given(ACTIONS, SPELLINGS, st.lists(SURROUNDINGS, max_size=3))
+    def fuzz(action, spell, surroundings):
+        text = spell(action)
+        assume(not re.search(r"=.\s*:", text))  # after prose with an odd quote, this reads as a key, and is refused
+        for before, after in surroundings:
+            text = before + text + after
+        assert route(RepairGuard().read(text, verbs)) == [action]
+
+    fuzz()
 
 
 @settings(QUICK, max_examples=60)

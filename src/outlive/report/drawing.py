@@ -16,6 +16,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 DASHES = ("none", "7 3", "2 3", "9 3 2 3")
 CHARACTER_WIDTH = 6.8
 _MAX_LABEL = 46
+_LEAST_SPAN = 1e-12
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Scale:
             least, most = min(values, default=1), max(values, default=1)
             return cls(max(least / 1.3, 1), most * 1.3, start, end, is_log=True)
         least, most = min([0, *values]), max([0, *values])
-        if least == most:
+        if most - least < _LEAST_SPAN:
             return cls(0, 1, start, end)
         step = _step(most - least, abs(end - start))
         return cls(math.floor(least / step) * step, math.ceil(most / step) * step, start, end)

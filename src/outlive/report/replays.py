@@ -20,7 +20,8 @@ _MAX_READ_BYTES = 100 * 2**20
 def pack_replays(study: Study, wanted: Sequence[Path] = ()) -> dict[str, str]:
     """By the journal's path. Those that are `wanted` are always there, and count against the limits."""
     journals = {Path(row.journal).resolve(): row.journal for _, row in study.episodes if row.journal} if wanted else {}
-    packed = {journals[path.resolve()]: _pack(path) for path in wanted}
+    # One that was cut off in its first line is no episode.
+    packed = {journal: _pack(path) for path in wanted if (journal := journals.get(path.resolve()))}
     room, to_read = MAX_PACKED_BYTES - sum(map(len, packed.values())), _MAX_READ_BYTES
     for journal in itertools.islice((each for each in _by_interest(study) if each not in packed), MAX_REPLAYS):
         size = Path(journal).stat().st_size if Path(journal).is_file() else 0  # it may never have been written
@@ -55,6 +56,7 @@ def _slim(raw: bytes) -> bytes:
     if raw.startswith(b'{"type":"observation"'):
         with contextlib.suppress(ValueError):  # it is torn, or holds what only the page's parser takes
             fields = from_json(raw)
-            fields |= {"state": {name: value for name, value in fields["state"].items() if name == "vitals"}, "key": ""}
-            return to_json(fields) + b"\n"
+            if isinstance(state := fields.get("state"), dict):
+                fields |= {"state": {name: value for name, value in state.items() if name == "vitals"}, "key": ""}
+                return to_json(fields) + b"\n"
     return raw

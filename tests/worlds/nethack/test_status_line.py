@@ -112,8 +112,12 @@ def overwritten(draw: st.DrawFn, line: str) -> str:
     return (line[:start] + text + line[start + len(text) :])[:80]
 
 
-@settings(max_examples=400, derandomize=True, deadline=None)
-@given(st.just(TOP) | overwritten(TOP), overwritten(f"{BOTTOM} Weak Brd St"), st.booleans())
-def test_any_line_is_read_sanely_or_not_at_all(top: str, bottom: str, has_last: bool) -> None:
-    status = parse_status(top, bottom, read(BOTTOM) if has_last else None)
-    assert status is None or (status.level and status.turn >= 0 and status.vitals.hp >= 0 < status.vitals.max_hp)
+@pytest.mark.parametrize("examples", [400, pytest.param(20_000, marks=pytest.mark.soak)])
+def test_any_line_is_read_sanely_or_not_at_all(examples: int) -> None:
+    @settings(max_examples=examples, derandomize=True, deadline=None, database=None)
+    @given(st.just(TOP) | overwritten(TOP), overwritten(f"{BOTTOM} Weak Brd St"), st.booleans())
+    def fuzz(top: str, bottom: str, has_last: bool) -> None:
+        status = parse_status(top, bottom, read(BOTTOM) if has_last else None)
+        assert status is None or (status.level and status.turn >= 0 and status.vitals.hp >= 0 < status.vitals.max_hp)
+
+    fuzz()

@@ -173,20 +173,24 @@ PIECES += [
 ]
 
 
-@settings(max_examples=3000, derandomize=True, deadline=None, database=None)
-@given(st.lists(st.sampled_from(PIECES), max_size=10))
-def test_what_is_read_as_plain_is_what_bash_runs(tmp_path_factory, pieces):
-    try:
-        commands = commands_in(line := f"a {''.join(pieces)}")
-    except UnclearError:
-        return
-    folder = tmp_path_factory.mktemp("bash")
-    (folder / "a").touch()
-    spy = "PATH=/none; command_not_found_handle() { local IFS=$'\\1'; printf '%s\\2' \"$*\" >>log; }\n"
-    done = subprocess.run(["bash", "-c", spy + line], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
-    ran = (folder / "log").read_text().split("\2")[:-1] if (folder / "log").exists() else []
-    assert {tuple(words.split("\1")) for words in ran} <= {command.words for command in commands}, done.stderr
-    assert {path.name for path in folder.iterdir()} <= {"a", "log"}
+@pytest.mark.parametrize("examples", [3000, pytest.param(30_000, marks=pytest.mark.soak)])
+def test_what_is_read_as_plain_is_what_bash_runs(tmp_path_factory, examples):
+    @settings(max_examples=examples, derandomize=True, deadline=None, database=None)
+    @given(st.lists(st.sampled_from(PIECES), max_size=10))
+    def fuzz(pieces):
+        try:
+            commands = commands_in(line := f"a {''.join(pieces)}")
+        except UnclearError:
+            return
+        folder = tmp_path_factory.mktemp("bash")
+        (folder / "a").touch()
+        spy = "PATH=/none; command_not_found_handle() { local IFS=$'\\1'; printf '%s\\2' \"$*\" >>log; }\n"
+        done = subprocess.run(["bash", "-c", spy + line], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
+        ran = (folder / "log").read_text().split("\2")[:-1] if (folder / "log").exists() else []
+        assert {tuple(words.split("\1")) for words in ran} <= {command.words for command in commands}, done.stderr
+        assert {path.name for path in folder.iterdir()} <= {"a", "log"}
+
+    fuzz()
 
 
 def acts(*actions):

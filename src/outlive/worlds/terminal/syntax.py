@@ -44,6 +44,8 @@ def commands_in(line: str) -> list[Command]:
     """Raises `UnclearError`."""
     if len(line) > _MAX_CHARS:
         raise UnclearError(f"more than {_MAX_CHARS:,} characters")
+    if re.search("[\0\ud800-\udfff]", line):
+        raise UnclearError("a character that is not text")
     root = _parser().parse(source := line.encode()).root_node
     if root.has_error:
         raise UnclearError("syntax that could not be read")
