@@ -85,3 +85,13 @@ except ImportError as error: print(error)"""
 def test_shared_memory_is_refused_with_the_remedy():
     with pytest.raises(ValueError, match="shared_memory=False"):
         gymnasium.make_vec("Outlive-v0", 2, "async")
+
+
+def test_asking_the_town_for_its_score_at_each_step_does_not_change_it(tmp_path):
+    (ran,) = outlive.run("town", max_time=60, out=tmp_path).episodes
+    decisions, first = outlive.load_decisions(ran["journal"]), ran["actors"][0]
+    with OutliveEnv("town", settings={"max_time": 60}) as env:
+        env.reset(seed=1)
+        steps = [env.step(each["reply"]["text"]) for each in decisions if each["actor"] == first["actor"]]
+    assert steps[-1][4]["result"]["progress"] == ran["progress"] > 0
+    assert sum(step[1] for step in steps) == pytest.approx(first["progress"], abs=0.01)
