@@ -15,8 +15,8 @@ from episodes import play
 from figures import Figure, report
 from patrol import Patrol
 
-SEEDS, TIMED_GAMES = range(1, 21), 5
-EARLY, LATE, WINDOW = 200, 2000, 200
+SEEDS, TIMED_GAMES = range(1, 41), 3
+EARLY, LATE, WINDOW = 1000, 10_000, 1000
 MAX_TIME_RATIO, MAX_RESIDENT_RATIO = 1.25, 1.1
 MAX_KEPT_BYTES = 50  # a decision: less than one short string
 

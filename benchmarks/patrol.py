@@ -1,4 +1,4 @@
-"""An agent whose two-thousandth decision is the same work as its two-hundredth."""
+"""An agent whose ten-thousandth decision is the same work as its thousandth."""
 
 import random
 

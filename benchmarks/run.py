@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 SCRIPTS = (
+    "beside_inspect.py",
     "key_latency.py",
     "command_latency.py",
     "prompt_size.py",
@@ -15,6 +16,7 @@ SCRIPTS = (
     "script_speed.py",
     "jobs.py",
     "report_size.py",
+    "refusals.py",
 )
 
 

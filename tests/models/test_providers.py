@@ -109,5 +109,5 @@ def test_opening_needs_no_key_and_loads_nothing_heavy():
 
 def test_hf_without_its_extra_names_the_install_command():
     result = python("sys.modules['torch'] = None; open_model('hf/m', ModelSettings(), None, Budget(None))")
-    assert "InputError: hf/m needs the torch extra" in result.stderr
+    assert "Error: hf/m needs the torch extra" in result.stderr
     assert "needs the torch extra. Run: " in result.stderr

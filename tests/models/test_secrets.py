@@ -66,3 +66,11 @@ def test_a_key_that_cannot_be_sent_is_named_but_not_shown(connect, monkeypatch):
     with ModelServer("ok") as server, pytest.raises(ProviderError, match="OPENAI_API_KEY") as raised:
         connect("openai/tiny", server.base_url)()
     assert "half" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("spec", "is_sent"), [("openai/m", True), ("openrouter/a/m", False), ("vllm/m", False)])
+def test_the_names_of_an_openai_account_go_to_no_other_provider(spec, is_sent, key, connect, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-mine")
+    with ModelServer("hello") as server:
+        connect(spec, server.base_url)()
+    assert ("openai-organization" in server.requests[0].headers) == is_sent

@@ -1,5 +1,6 @@
 """The commands and their flags."""
 
+import gc
 import io
 import os
 import sys
@@ -195,6 +196,7 @@ def doctor() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the usual 700, the collector walks the SDKs' many classes again and again
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -17,7 +17,7 @@ from outlive.models.budget import Budget
 from outlive.models.endpoint import Endpoint
 from outlive.models.faults import Fault, Kind, planted
 from outlive.models.prices import FREE, Price, has_own_price, price_of
-from outlive.models.prompt import CHARACTERS_PER_TOKEN, Prompt
+from outlive.models.prompt import CHARACTERS_PER_TOKEN, PerSchema, Prompt
 from outlive.models.settings import HOSTED_MAX_TOKENS, LOCAL_MAX_TOKENS, ModelSettings
 from outlive.models.throttle import Limit
 from outlive.models.window import Window
@@ -46,6 +46,7 @@ class Client:
         self._budget = budget
         self._backend: Backend | None = None
         self._window = Window()
+        self._schema_bytes = PerSchema(lambda schema: len(compact(schema)))
         self._refused: set[Kind] = set()
         self._schema_has_worked = False
         self._warned: set[str] = set()
@@ -133,7 +134,7 @@ class Client:
             raise faults.pop()
         backend = self._backend = self._backend or self._connect()
         price = self.price or FREE
-        async with self._budget.reserve(price.ceiling(_most_tokens(request)), self._limit) as reservation:
+        async with self._budget.reserve(price.ceiling(self._most_tokens(request)), self._limit) as reservation:
             started = time.perf_counter()
             try:
                 completion = await backend.send(request)
@@ -145,6 +146,12 @@ class Client:
             if completion.tokens is not None and reply.cost_usd is not None:
                 reservation.usd = reply.cost_usd
         return reply
+
+    def _most_tokens(self, request: Request) -> Tokens:
+        """A bound and not an estimate: no token is shorter than a byte, and providers bill the schema too."""
+        prompt = request.prompt
+        size = len((prompt.system + prompt.user).encode()) + (self._schema_bytes(prompt.schema) if prompt.schema else 0)
+        return Tokens(size + _FRAMING_TOKENS, 0, request.max_tokens)
 
     def _reply(self, prompt: Prompt, completion: Completion, latency_s: float) -> Reply:
         text, tokens = completion.text, completion.tokens
@@ -183,10 +190,3 @@ def _encodable(prompt: Prompt) -> Prompt:
         text.encode(errors="replace").decode() for text in (prompt.system, prompt.current, *prompt.history)
     )
     return Prompt(system, tuple(history), current, prompt.schema)
-
-
-def _most_tokens(request: Request) -> Tokens:
-    """A bound and not an estimate: no token is shorter than a byte, and providers bill the schema too."""
-    prompt = request.prompt
-    text = prompt.system + prompt.user + (compact(prompt.schema) if prompt.schema else "")
-    return Tokens(len(text.encode()) + _FRAMING_TOKENS, 0, request.max_tokens)

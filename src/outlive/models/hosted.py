@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from pydantic_ai.direct import model_request
@@ -25,12 +26,12 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings as SdkSettings
 
-from outlive.core.json import Json, JsonObject
+from outlive.core.json import Json, JsonObject, compact
 from outlive.core.reply import Tokens
 from outlive.models.backend import Completion, Request, ToolCall
 from outlive.models.endpoint import Endpoint
 from outlive.models.faults import Fault, Kind
-from outlive.models.prompt import Prompt
+from outlive.models.prompt import PerSchema, Prompt
 from outlive.models.schemas import for_hosted, unwrap
 from outlive.models.sdks import sdk_model
 from outlive.models.settings import ModelSettings
@@ -53,6 +54,8 @@ class HostedBackend:
         # pydantic-ai leaves out the temperature for models that take none, which is just what is wanted.
         warnings.filterwarnings("ignore", message="Sampling parameters")
         warnings.filterwarnings("ignore", category=DeprecatedModelWarning)  # it travels with the reply instead
+        self._chat_member = PerSchema(lambda schema: f'"response_format":{compact(self._format(schema))}'.encode())
+        self._native_schema = PerSchema(partial(for_hosted, all_required=False))
         self._notice = _retirement(self._model.profile)
 
     async def send(self, request: Request) -> Completion:
@@ -60,7 +63,9 @@ class HostedBackend:
         user = _marked_for_cache(prompt) if self._marks_cache else prompt.user
         message = ModelRequest([UserPromptPart(user)], instructions=prompt.system)
         settings, parameters = self._settings(request), self._parameters(prompt.schema)
-        async with attempt(self._timeout_s):
+        # pydantic-ai's own route would rewrite the schema, and for vLLM paste it into the prompt.
+        member = self._chat_member(prompt.schema) if self._speaks_chat and prompt.schema is not None else b""
+        async with attempt(self._timeout_s, member):
             try:
                 response = await model_request(
                     self._model,
@@ -86,10 +91,10 @@ class HostedBackend:
     def _settings(self, request: Request) -> SdkSettings:
         # Every model gets the same system prompt. For some, pydantic-ai would add a paragraph of its own.
         settings: dict[str, object] = {"framing_announcement": "never"}
-        extra: dict[str, Json] = {}
         if self._is_generic:
             # Many such servers ignore the newer name, and would write without a limit.
-            extra["max_completion_tokens" if request.modern_limit else "max_tokens"] = request.max_tokens
+            name = "max_completion_tokens" if request.modern_limit else "max_tokens"
+            settings["extra_body"] = {name: request.max_tokens}
         else:
             settings["max_tokens"] = request.max_tokens
         if request.temperature is not None:
@@ -98,14 +103,9 @@ class HostedBackend:
             settings[f"{self._provider}_cache_instructions"] = True
         if self._provider == "anthropic":
             settings["timeout"] = self._timeout_s  # without one, the SDK streams long replies
-        if self._speaks_chat and request.prompt.schema is not None:
-            # pydantic-ai's own route would rewrite the schema, and for vLLM paste it into the prompt.
-            extra["response_format"] = self._response_format(request.prompt.schema)
-        if extra:
-            settings["extra_body"] = extra
         return cast(SdkSettings, settings)
 
-    def _response_format(self, schema: JsonObject) -> Json:
+    def _format(self, schema: JsonObject) -> Json:
         if self._is_generic:
             return {"type": "json_schema", "json_schema": {"name": "action", "schema": schema}}
         # Anthropic allows fewer unions than optional parameters, and a nullable parameter is a union.
@@ -115,7 +115,7 @@ class HostedBackend:
     def _parameters(self, schema: JsonObject | None) -> ModelRequestParameters:
         if schema is None or self._speaks_chat:
             return ModelRequestParameters()
-        output = OutputObjectDefinition(dict(for_hosted(schema, all_required=False)), name="action")
+        output = OutputObjectDefinition(dict(self._native_schema(schema)), name="action")
         return ModelRequestParameters(output_mode="native", output_object=output)
 
 

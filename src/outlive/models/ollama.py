@@ -7,6 +7,7 @@ from outlive.core.reply import Tokens
 from outlive.models.backend import Completion, Request, ToolCall
 from outlive.models.endpoint import Endpoint
 from outlive.models.faults import Fault, Kind
+from outlive.models.prompt import PerSchema
 from outlive.models.schemas import for_ollama
 from outlive.models.settings import ModelSettings
 from outlive.models.transport import attempt, open_http
@@ -44,6 +45,7 @@ class OllamaBackend:
         if key := endpoint.key():
             self._headers["authorization"] = f"Bearer {key}"
         self._http = open_http(endpoint)
+        self._format = PerSchema(for_ollama)
 
     async def send(self, request: Request) -> Completion:
         body = compact(self._body(request))
@@ -87,5 +89,5 @@ class OllamaBackend:
             "shift": False,
         }
         if prompt.schema is not None:
-            body["format"] = for_ollama(prompt.schema)
+            body["format"] = self._format(prompt.schema)
         return body

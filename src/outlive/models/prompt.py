@@ -1,11 +1,14 @@
 """What a model is asked."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from outlive.core.json import JsonObject
 
 CHARACTERS_PER_TOKEN = 3.5
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,3 +35,16 @@ class Prompt:
     @property
     def estimated_tokens(self) -> int:
         return math.ceil(self.characters / CHARACTERS_PER_TOKEN)
+
+
+class PerSchema(Generic[T]):
+    """A function of a schema, which is worked out again only for another. Most episodes have one throughout."""
+
+    def __init__(self, function: Callable[[JsonObject], T]) -> None:
+        self._function = function
+        self._last: tuple[JsonObject, T] | None = None
+
+    def __call__(self, schema: JsonObject) -> T:
+        if self._last is None or self._last[0] is not schema:
+            self._last = schema, self._function(schema)
+        return self._last[1]

@@ -4,7 +4,9 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from functools import cache
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
@@ -14,6 +16,15 @@ from outlive.models.faults import Fault, Kind, fault_in
 
 NO_KEY = "no-key"  # SDKs insist on a key, so they are given this one, which is never sent
 _CONNECT_TIMEOUT_S = 5
+_more_members = ContextVar("more_members", default=b"")
+
+
+class _Client(httpx2.AsyncClient):
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        if more := _more_members.get():
+            body = b"%b,%b}" % (request.content.rstrip().removesuffix(b"}"), more)
+            request.stream, request.headers["content-length"] = httpx2.ByteStream(body), str(len(body))
+        return await super().send(request, **options)
 
 
 @cache
@@ -30,6 +41,9 @@ def open_http(endpoint: Endpoint) -> httpx2.AsyncClient:
             request.url = request.url.copy_merge_params(endpoint.query)
         if request.headers.get("authorization") == f"Bearer {NO_KEY}":
             del request.headers["authorization"]
+        if endpoint.provider.name != "openai":  # OpenAI's SDK takes these from the environment, for any server
+            for name in ("openai-organization", "openai-project"):
+                request.headers.pop(name, None)
         # SDKs set timeouts of their own. The deadline for the whole attempt is in `attempt`.
         request.extensions["timeout"] = httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_S).as_dict()
 
@@ -38,7 +52,7 @@ def open_http(endpoint: Endpoint) -> httpx2.AsyncClient:
         if fault := fault_in(response.status_code, response.headers, response.text):
             raise fault
 
-    return httpx2.AsyncClient(
+    return _Client(
         timeout=None,
         verify=tls(),
         event_hooks={"request": [address], "response": [check]},
@@ -48,8 +62,12 @@ def open_http(endpoint: Endpoint) -> httpx2.AsyncClient:
 
 
 @asynccontextmanager
-async def attempt(timeout_s: float) -> AsyncIterator[None]:
-    """Bounds an exchange, and turns whatever it raises into a `Fault`."""
+async def attempt(timeout_s: float, more_members: bytes = b"") -> AsyncIterator[None]:
+    """Bounds an exchange, and turns whatever it raises into a `Fault`.
+
+    `more_members` is JSON that joins the request's object as it is. An SDK would walk and encode it each time.
+    """
+    token = _more_members.set(more_members)
     try:
         async with asyncio.timeout(timeout_s):
             yield
@@ -58,6 +76,8 @@ async def attempt(timeout_s: float) -> AsyncIterator[None]:
         raise Fault(Kind.TRANSIENT, detail, billable=True) from None
     except Exception as error:  # given a body of the wrong shape, SDKs raise anything at all
         raise _fault_behind(error) from None
+    finally:
+        _more_members.reset(token)
 
 
 def _fault_behind(error: Exception) -> Fault:

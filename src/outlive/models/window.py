@@ -41,14 +41,13 @@ class Window:
 
     def was_cut(self, prompt: Prompt, reported_tokens: int) -> bool:
         """Whether a server counted too few tokens to have read the whole prompt. Call it with each one."""
-        # A map's runs of spaces and walls take hardly any tokens.
-        text = _RUN.sub(r"\1", prompt.system + prompt.user)
-        previous, self._previous = self._previous, text
-        least = _LEAST_PLAUSIBLE_SHARE / CHARACTERS_PER_TOKEN
-        if reported_tokens + _TEMPLATE_TOKENS >= len(text) * least:
+        previous, self._previous = self._previous, prompt.system + prompt.user
+        most_characters = (reported_tokens + _TEMPLATE_TOKENS) * CHARACTERS_PER_TOKEN / _LEAST_PLAUSIBLE_SHARE
+        # A map's runs of spaces and walls take hardly any tokens. Finding them is slow, and seldom needed.
+        if len(self._previous) <= most_characters or len(text := _RUN.sub(r"\1", self._previous)) <= most_characters:
             return False
         # Some servers count only what their cache lacked, and do not say so.
-        fresh = len(text) - shared_prefix(previous, text)
+        fresh = len(text) - shared_prefix(_RUN.sub(r"\1", previous), text)
         is_mostly_cached = fresh < len(text) * _LEAST_PLAUSIBLE_SHARE
         fits_fresh_part = reported_tokens <= fresh / _DENSE_CHARACTERS_PER_TOKEN + _TEMPLATE_TOKENS
         return not (is_mostly_cached and fits_fresh_part)
