@@ -129,8 +129,8 @@ def test_a_step_into_water_or_lava_is_refused_unless_afloat(ground):
 
 def test_prayer_waits_for_its_time_and_the_last_one_is_remembered():
     with sitting(guards="hazards") as game:
-        assert "too soon to pray, by some 299 turns" in refused(game, "pray")
-        while game.seen.time < 300:
+        assert "too soon to pray, by some 300 turns" in refused(game, "pray")
+        while game.seen.time < 301:
             game.let("expert")
         turn = game.seen.time
         game.do("pray")

@@ -43,3 +43,18 @@ def test_a_race_may_not_eat_its_own_but_for_orcs_and_cave_dwellers():
     eaters = ("lawful dwarven Valkyrie", "neutral human Valkyrie", "lawful dwarven Caveman")
     assert [bool(harm_in_eating("a dwarf corpse", 1, eater)) for eater in eaters] == [True, False, False]
     assert not harm_in_eating("a hill orc corpse", 1, "chaotic orcish Rogue")
+
+
+@pytest.mark.parametrize(
+    ("has", "lacks", "words"),
+    [
+        ("centipede", "garter snake", "poisonous"),
+        ("large mimic", "small mimic", "holds you"),
+        ("vampire lord", "vampire bat", "drains"),
+        ("red dragon", "baby red dragon", "breathes"),
+        ("black naga", "golden naga", "spits"),
+        ("air elemental", "earth elemental", "engulfs"),
+    ],
+)
+def test_a_note_is_not_given_to_a_harmless_relative(has, lacks, words):
+    assert words in species_of(has).facts("x") and words not in species_of(lacks).facts("x")

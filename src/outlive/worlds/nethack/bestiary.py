@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 
 DATA = Path(__file__).parent / "data"
 FRESH_TURNS = 40
@@ -90,4 +90,4 @@ def _species() -> dict[str, Species]:
 
 @cache
 def _lore() -> _Lore:
-    return _Lore.model_validate(read_yaml(DATA / "monsters.yaml").data)
+    return read_shipped(DATA / "monsters.yaml", _Lore)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 from outlive.worlds.nethack.bestiary import DATA
 from outlive.worlds.nethack.state import Item
 
@@ -110,7 +110,7 @@ def upgrades(pack: Sequence[Item], character: str) -> list[Item]:
 def is_wanted(name: str, pack: tuple[Item, ...], character: str) -> bool:
     if "for sale" in name or is_cursed(name):
         return False
-    is_two_handed = "two-handed" in name or "battle-" in name
+    is_two_handed = any(word in name for word in ("two-handed", "battle-", "double-headed", "long samurai"))
     if (gear := gear_of(name)) and not is_stuck(pack, gear.slot, character) and not is_two_handed:
         own = next(filter(None, (gear_of(item.name) for item in in_slot(pack, gear.slot))), Gear(gear.slot, 0))
         if gear.worth >= max(0, own.worth) + _LEAST_GAIN.get(gear.slot, 1):
@@ -122,4 +122,4 @@ def is_wanted(name: str, pack: tuple[Item, ...], character: str) -> bool:
 
 @cache
 def _table() -> _Table:
-    return _Table.model_validate(read_yaml(DATA / "gear.yaml").data)
+    return read_shipped(DATA / "gear.yaml", _Table)

@@ -10,7 +10,7 @@ from outlive.worlds.nethack.gear import supply_of
 from outlive.worlds.nethack.grid import OFFSETS
 from outlive.worlds.nethack.state import Entity, NetHackState
 
-_FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS = 300, 1000
+_FIRST_PRAYER_TURN, _PRAYER_GAP_TURNS = 301, 1000
 _GRACE_TURNS = 200  # a god hears one in great trouble that much sooner
 _STERNER_LEVELS = (6, 14, 22, 30)  # from each, a god waits for a smaller share of HP: a sixth, down to a ninth
 DEADLY = frozenset({"Stone", "Slime", "Strngl", "FoodPois", "TermIll"})

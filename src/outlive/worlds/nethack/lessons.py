@@ -4,8 +4,14 @@ import re
 from dataclasses import dataclass
 
 _WRATH = re.compile(r'You feel that \w[\w -]+ is (displeased|bummed)|"Thou (art arrogant|hast (angered|strayed)|durst)')
-_FAVOUR = re.compile(r"You feel that \w[\w -]+ is (well-pleased|pleased|satisfied)|seems mollified")
-_POISON = ("You feel healthy.", "You feel especially healthy.", "The poison doesn't seem to affect you.")
+_FAVOUR = re.compile(r"You feel that \w[\w -]+ is (well-pleased|pleased|satisfied|ticklish|full)|seems mollified")
+_POISON = (
+    "You feel healthy.",
+    "You feel healthy!",
+    "You feel especially healthy.",
+    "The poison doesn't seem to affect you.",
+    "You seem unaffected by the poison.",
+)
 
 
 @dataclass

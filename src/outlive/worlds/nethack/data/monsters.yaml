@@ -25,20 +25,20 @@ notes:
   leprechaun: steals gold
   monkey: steals
   were.*: its bite infects you; it calls for help
-  soldier ant|killer bee|queen bee|giant spider|scorpion|.*snake|.* viper|cobra|water moccasin|rabid rat|quasit: poisonous
+  soldier ant|killer bee|queen bee|giant spider|scorpion|centipede|snake|.* viper|cobra|water moccasin|rabid rat|quasit: poisonous
   yellow light: blinds
   black light: makes you hallucinate
   homunculus: its bite brings sleep
   rust monster: rusts iron
   (brown|black) pudding: iron splits it
-  .* mimic: hits hard, and holds you
-  giant beetle|mumak|rothe|leocrotta|owlbear|tiger|ape|carnivorous ape|.*troll|.* unicorn|warhorse|minotaur|ettin|titanothere: hits hard
+  (large|giant) mimic: hits hard, and holds you
+  small mimic|giant beetle|mumak|rothe|leocrotta|owlbear|tiger|ape|carnivorous ape|.*troll|.* unicorn|warhorse|minotaur|ettin|titanothere: hits hard
   .*mind flayer: eats your brain
   chameleon|doppelganger|sandestin: changes shape
   .* eel|kraken: drowns you
-  .* vortex|fog cloud|.* elemental|purple worm|lurker above|trapper: engulfs
-  wraith|vampire.*|barrow wight: drains levels
-  winter wolf.*|hell hound.*|.* dragon|.*naga: breathes or spits
+  .* vortex|fog cloud|air elemental|purple worm|lurker above|trapper: engulfs
+  wraith|vampire( lord)?|barrow wight: drains levels
+  winter wolf.*|hell hound.*|(?!baby).* dragon|(red|black|guardian) naga: breathes or spits
 # Harm in eating a corpse, beyond poison, acid and cannibalism.
 corpses:
   c(ock|hick)atrice|Medusa: turns you to stone
