@@ -100,13 +100,13 @@ Step = str | Answer | Error | Silence
 class ModelServer:
     """Serves inside a `with` block. `record=False` leaves `requests` empty, for memory benchmarks."""
 
-    def __init__(self, *steps: Step | Callable[[Request], Step], record: bool = True) -> None:
+    def __init__(self, *steps: Step | Callable[[Request], Step], record: bool = True, port: int = 0) -> None:
         self.requests: list[Request] = []
         self._steps = list(steps)
         self._record = record
         self._lock = threading.Lock()
         self._stopped = threading.Event()
-        self._http = _Listener(self)
+        self._http = _Listener(self, port)
         self._thread = threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True)
         self.base_url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
@@ -147,8 +147,8 @@ def refusing_url() -> Iterator[str]:
 class _Listener(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, owner: ModelServer) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, owner: ModelServer, port: int) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
         self.owner = owner
 
 
