@@ -182,6 +182,11 @@ def test_a_hazard_lets_the_model_insist(guard):
     assert guarded.call("wire", {"amount": 60, "force": True}).outcome.status is Status.SUCCESS
 
 
+def test_a_goal_that_cannot_be_judged_is_passed_over(guard):
+    goals = [GoalRule("odd", "1 / (balance - 40) > 9", "Never."), GoalRule("save", "balance < 50", "Stop spending.")]
+    assert "GOAL:save" in guard(goals=goals).call("wire", {"amount": 60}).text
+
+
 def test_a_goal_is_shown(guard):
     guarded = guard(goals=[GoalRule("save", "balance < 50", "Stop spending.")])
     assert "GOAL" not in guarded.instructions

@@ -86,6 +86,8 @@ def _blame(trail: Sequence[Decision], *, sudden: bool) -> tuple[Fault, str]:
             "agent",
             f"Its own actions came to nothing, and guards then chose {by_guards} of the last {len(admitted)}.",
         )
+    if not weighed:
+        return "harness", "It was over before the agent had decided anything."
     return "agent", "It chose the fatal action." if sudden else "Its last actions were its own choice."
 
 

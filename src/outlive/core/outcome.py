@@ -66,7 +66,7 @@ class Outcome:
     value: Json = None
 
     @classmethod
-    def success(cls, message: str, code: str = Code.OK) -> "Outcome":
+    def success(cls, message: str, *, code: str = Code.OK) -> "Outcome":
         return cls(Status.SUCCESS, code, message)
 
     @classmethod

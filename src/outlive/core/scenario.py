@@ -1,7 +1,7 @@
 """The settings of a world, as a scenario file and `--set` give them."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field
 
@@ -24,6 +24,9 @@ class Casting(Settings):
 
 class Scenario(Settings):
     """What every scenario has. A world extends it with its own settings."""
+
+    path_settings: ClassVar[tuple[str, ...]] = ()
+    """Those of its own that name files, and so are relative to the file that gives them."""
 
     description: str = Field(default="", description="what the scenario is for")
     agent: str = Field(default="expert", description="who plays when --agent is not given")

@@ -85,13 +85,15 @@ def read_grid(path: Path) -> Grid:
             except InputError as error:
                 raise document.error((key, index), str(error).removeprefix("--")) from None
     flags = {"scripts.enabled": given.scripts, "max_decisions": given.max_decisions, "max_time": given.max_time}
+    paths = {key for world in given.worlds for key in world_kind(world).scenario_type({}).path_settings}
+    paths.add("scripts.knowledge_base_path")
     return Grid(
         worlds=[_world(world, path.parent) for world in given.worlds],
-        entrants=[_entrant(agent, index, document) for index, agent in enumerate(given.agents)],
+        entrants=[_entrant(agent, index, document, paths) for index, agent in enumerate(given.agents)],
         seeds=parse_seeds(given.seeds),
         guards=given.guards,
         repeats=given.repeats,
-        overrides=_overrides(given.set, path.parent) | {key: value for key, value in flags.items() if value},
+        overrides=_overrides(given.set, path.parent, paths) | {key: value for key, value in flags.items() if value},
         base_url=given.base_url,
         budget_usd=given.budget,
         chaos=given.chaos,
@@ -108,7 +110,7 @@ def _world(world: str, folder: Path) -> str:
     return f"{name}:{folder / user_path(scenario)}" if scenario.lower().endswith((".yaml", ".yml")) else world
 
 
-def _entrant(given: _Agent, index: int, document: Document) -> Entrant:
+def _entrant(given: _Agent, index: int, document: Document, paths: set[str]) -> Entrant:
     folder, prompt = document.path.parent, None
     spec = located(given.agent, folder)
     if given.prompt:
@@ -119,7 +121,7 @@ def _entrant(given: _Agent, index: int, document: Document) -> Entrant:
         if not prompt:
             raise document.error(("agents", index, "prompt"), f"{given.prompt} is empty.")
     origin = _origin(document, "agents", index)
-    return Entrant(spec, given.label, given.base_url, _overrides(given.set, folder), prompt, origin)
+    return Entrant(spec, given.label, given.base_url, _overrides(given.set, folder, paths), prompt, origin)
 
 
 def _origin(document: Document, *location: str | int) -> str:
@@ -127,14 +129,16 @@ def _origin(document: Document, *location: str | int) -> str:
     return f"{document.path}, line {line}" if line else str(document.path)
 
 
-def _overrides(given: Mapping[str, JsonValue], folder: Path, prefix: str = "") -> dict[str, object]:
+def _overrides(given: Mapping[str, JsonValue], folder: Path, paths: set[str], prefix: str = "") -> dict[str, object]:
     """`model: {temperature: 1}` is `model.temperature: 1`."""
     flat: dict[str, object] = {}
     for key, value in given.items():
         if isinstance(value, dict) and key in ("model", "scripts") and not prefix:
-            flat |= _overrides(value, folder, f"{key}.")
-        elif isinstance(value, str) and prefix + key in ("constraints", "scripts.knowledge_base_path"):
+            flat |= _overrides(value, folder, paths, f"{key}.")
+        elif isinstance(value, str) and prefix + key in paths:
             flat[prefix + key] = str(folder / user_path(value))
+        elif isinstance(value, list) and prefix + key in paths:
+            flat[prefix + key] = [str(folder / user_path(each)) if isinstance(each, str) else each for each in value]
         else:
             flat[prefix + key] = value
     return flat

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from outlive.conditions.condition import ConditionError
 from outlive.conditions.reuse import compiled
 from outlive.core.guard import Situation
 from outlive.core.observation import Observation, State
@@ -14,6 +15,10 @@ class GoalsGuard:
 
     def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
         for rule in situation.rulebook.goals:
-            if compiled(rule.when).holds(situation.state):
-                return observation.adding(f"GOAL:{rule.goal} {rule.advice}", goal=rule.goal)
+            condition = compiled(rule.when)
+            try:
+                if condition.holds(situation.state):
+                    return observation.adding(f"GOAL:{rule.goal} {rule.advice}", goal=rule.goal)
+            except ConditionError:  # a wrong name is the author's fault; a missing reading only means no advice
+                condition.check(situation.state)
         return observation

@@ -242,7 +242,7 @@ def _failure(error: Exception) -> Outcome:
 def _handed_over(answer: object) -> Outcome:
     if isinstance(answer, Outcome):
         return answer
-    return Outcome.success(f"A person was asked{f', and says: {answer}' if answer else '.'}", "HANDED_OVER")
+    return Outcome.success(f"A person was asked{f', and says: {answer}' if answer else '.'}", code="HANDED_OVER")
 
 
 @contextlib.asynccontextmanager

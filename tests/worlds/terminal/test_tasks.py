@@ -101,3 +101,12 @@ def test_expert_plays_a_solution_in_workers_and_the_journal_is_explained(tmp_pat
     rows = run_json(task, "--seeds", "1-2", "--jobs", 2, "--out", tmp_path / "out")["episodes"]
     assert [(row["ending"], row["survived"]) for row in rows] == [("completed", 2)] * 2
     assert "cp in out" in outlive("why", rows[0]["journal"]).stdout
+
+
+def test_what_an_experiment_brings_is_found_beside_its_file(tmp_path):
+    (folder := tmp_path / "elsewhere").mkdir()
+    (folder / "a.txt").write_text("brought")
+    (folder / "task.yaml").write_text("goal: Copy.\nchecks: [{name: b, run: test -f b}]\nsolution: [cp a.txt b]\n")
+    (folder / "e.yaml").write_text("worlds: ['terminal:task.yaml']\nagents: [expert]\nset: {bring: [a.txt]}\n")
+    (episode,) = run_json(folder / "e.yaml", cwd=tmp_path)["episodes"]
+    assert episode["ending"] == "completed"

@@ -147,7 +147,7 @@ class Minecraft(Solo):
             return Outcome(Status.INTERRUPTED, Code.EPISODE_OVER, "The episode is over.")
         if deed.action.verb == "wait" and (speaker := self._memory.unheard):
             self._memory.unheard = None
-            return Outcome.success(f"You did not wait, as {speaker} has spoken.", MinecraftCode.SPOKEN_TO)
+            return Outcome.success(f"You did not wait, as {speaker} has spoken.", code=MinecraftCode.SPOKEN_TO)
         self._connection.begin(deed.action, just_decided=self._has_decided)
         deed.is_sent, self._has_decided = True, False
         return None

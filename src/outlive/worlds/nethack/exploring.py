@@ -91,7 +91,7 @@ def _walk_frontier(hero: Hero, watch: Watch, known_stairs: set[int]) -> Outcome:
         if stop := walker.advance() or watch.alarm():
             return stop
         if found := level.squares[Terrain.STAIRS_DOWN] - known_stairs:
-            return Outcome.success(f"Found a staircase down at {label(min(found))}.", Code.FOUND)
+            return Outcome.success(f"Found a staircase down at {label(min(found))}.", code=Code.FOUND)
 
 
 def _likeliest_spot(hero: Hero) -> int | None:

@@ -24,7 +24,7 @@ def search_here(hero: Hero, turns: int, watch: Watch) -> Outcome | None:
             return stop
         if found := [at for at in shut if passable(level, at) and at not in hero.monsters.shown]:
             hero.effects.append("found a hidden way")
-            return Outcome.success(f"Found a hidden {level.terrain[found[0]]} at {label(found[0])}.", Code.FOUND)
+            return Outcome.success(f"Found a hidden {level.terrain[found[0]]} at {label(found[0])}.", code=Code.FOUND)
         if hero.turn == turn and any("can't" in message for message in messages):
             return Outcome.failed(Code.GAME_REFUSED, " ".join(messages))
     return None

@@ -174,7 +174,7 @@ def take_stairs(hero: Hero, stairs: Terrain, chosen: int | None) -> Outcome:
     messages = hero.press(">" if going_down else "<")
     upheaval = watch.upheaval()
     if upheaval and upheaval.code == Code.LEVEL_CHANGED:
-        return Outcome.success(upheaval.message, Code.LEVEL_CHANGED)
+        return Outcome.success(upheaval.message, code=Code.LEVEL_CHANGED)
     return upheaval or Outcome.failed(Code.GAME_REFUSED, " ".join(messages) or "The stairs did not take you.")
 
 

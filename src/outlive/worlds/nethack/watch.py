@@ -35,7 +35,7 @@ class Watch:
         # Danger comes before other news, or a question would hide the blow that came with it.
         stop = min(filter(None, stops), key=lambda stop: stop.status is Status.SUCCESS, default=None)
         if not stop and (hero.turn >= min(self._turn + _MAX_TURNS, hero.last_turn) or self._checks > _MAX_CHECKS):
-            return Outcome.success("Paused after a long time; repeat the action to go on.", Code.PAUSED)
+            return Outcome.success("Paused after a long time; repeat the action to go on.", code=Code.PAUSED)
         return stop
 
     def upheaval(self) -> Outcome | None:
@@ -44,7 +44,7 @@ class Watch:
         if hero.console.ended:
             return interrupted(Code.GAME_OVER, "The game is over.")
         if hero.prompt:
-            return Outcome.success(f"The game asks: {hero.prompt.text}", Code.PROMPT)
+            return Outcome.success(f"The game asks: {hero.prompt.text}", code=Code.PROMPT)
         if hero.level is not self._level:
             where = f"You are now on {hero.level.label}, at {label(hero.at)}"
             return interrupted(Code.LEVEL_CHANGED, f"{where}: your surroundings have changed.")

@@ -1,6 +1,6 @@
 """A user's tools as a world: real things, which change while the agent thinks."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from outlive.core.action import Action
@@ -10,7 +10,7 @@ from outlive.core.mpwi import Revision
 from outlive.core.outcome import Outcome
 from outlive.core.rulebook import GoalRule
 from outlive.core.scenario import Scenario
-from outlive.core.world import Busy, Due, Ended, Table
+from outlive.core.world import Busy, Due, Ended, Solo
 from outlive.worlds.own.kind import OwnKind
 from outlive.worlds.own.marks import Rule
 from outlive.worlds.own.rulebook import IDLE, OwnRulebook, own_rulebook
@@ -38,7 +38,7 @@ class Surroundings(World):
         return self._doubts()
 
 
-class Live(Stepper):
+class Live(Stepper, Solo):
     """Its driver makes each call, on its own thread and loop: it takes the `job`, and gives `finish` the result."""
 
     def __init__(
@@ -70,18 +70,9 @@ class Live(Stepper):
     def revision(self, thing: str) -> Revision | None:
         return fact.revision if (fact := self._facts(self._data).get(thing)) else None
 
-    def delay(self, actor: str, latency_s: float) -> bool:
-        return False
-
     def detain(self, actor: str, action: Action | None, refusal: Outcome) -> float:
         self._forget()  # so that the agent is next shown things as they are now
         return 0
-
-    def wind_down(self) -> None:
-        """The one actor has no action running."""
-
-    def overview(self, *, final: bool) -> Sequence[Table]:
-        return ()
 
     def _unpriced(self, action: Action) -> Outcome | None:
         """A model's argument may be one that the cost's function cannot look up."""

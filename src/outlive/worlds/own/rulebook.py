@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
-from outlive.conditions.condition import Condition, ConditionError, OneOf
+from outlive.conditions.condition import ConditionError, OneOf
+from outlive.conditions.reuse import compiled
 from outlive.core.action import Action
 from outlive.core.errors import InputError
 from outlive.core.json import JsonObject
@@ -21,7 +22,6 @@ from outlive.worlds.own.verbs import Tool, verb_of
 
 T = TypeVar("T")
 IDLE = Action("wait")
-_compiled = cache(Condition)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class OwnRulebook(Rulebook):
         facts = {**whole(state), **_named(self.tools, action)}
         for rule in (rule for rule in self.rules if action.verb in rule.verbs and not rule.hazard):
             try:
-                if _compiled(rule.when).holds(facts):
+                if compiled(rule.when).holds(facts):
                     return Outcome.blocked("FORBIDDEN", rule.why)
             except ConditionError as error:  # what cannot be judged is not let by
                 return Outcome.blocked("FORBIDDEN", f"A rule could not be judged ({error}) {rule.why}")
@@ -103,7 +103,7 @@ def _stakes(tools: Mapping[str, Tool], hazards: Sequence[Rule], action: Action, 
 
     def holds(rule: Rule) -> bool:
         try:
-            return action.verb in rule.verbs and _compiled(rule.when).holds(facts)
+            return action.verb in rule.verbs and compiled(rule.when).holds(facts)
         except ConditionError:
             return True
 
@@ -125,6 +125,6 @@ def _with_verbs(rule: Rule, tools: Mapping[str, Tool], state: JsonObject) -> Rul
 
 def _check(where: str, condition: str, facts: Mapping[str, object]) -> None:
     try:
-        _compiled(condition).check(facts)
+        compiled(condition).check(facts)
     except ConditionError as error:
         raise InputError(f"{where}: {error}") from None

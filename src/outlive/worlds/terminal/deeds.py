@@ -53,7 +53,7 @@ class Deeds:
             return (yield from self._outcome(stop, timeout_s))
         if stop is Stop.INPUT:
             return Outcome.success("Typed.")
-        return Outcome.success("Typed. The program is still at work.", TerminalCode.STILL_RUNNING)
+        return Outcome.success("Typed. The program is still at work.", code=TerminalCode.STILL_RUNNING)
 
     def wait_for(self, pattern: str | None, timeout_s: float) -> Steps[Outcome]:
         shell, marks = self._shell, self._marks
@@ -99,9 +99,11 @@ class Deeds:
             message = f"It is still running after {timeout_s:g} s. {_NEXT}"
             return Outcome.failed(TerminalCode.TIMEOUT, self._with_output(message))
         if stop is Stop.FOUND:
-            return Outcome.success("It fills the screen, and goes on drawing.", TerminalCode.STILL_RUNNING)
+            return Outcome.success("It fills the screen, and goes on drawing.", code=TerminalCode.STILL_RUNNING)
         wanted = "a password, or other hidden input" if bridge.process.hides_typing else "input"
-        return Outcome.success(self._with_output(f"It waits for {wanted}. Use keys."), TerminalCode.WAITING_FOR_INPUT)
+        return Outcome.success(
+            self._with_output(f"It waits for {wanted}. Use keys."), code=TerminalCode.WAITING_FOR_INPUT
+        )
 
     def _with_output(self, message: str) -> str:
         return f"{message}\n{self._marks.printed.text(self._limits.shown_chars)}".rstrip()

@@ -8,9 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from outlive.files.yaml import read_yaml
+from outlive.files.shipped import read_shipped
 from outlive.worlds.terminal.syntax import Command, UnclearError, commands_in
 
 
@@ -100,4 +98,4 @@ def _is_among(word: str, options: Sequence[str]) -> bool:
 
 @cache
 def _table() -> _Table:
-    return TypeAdapter(_Table).validate_python(read_yaml(Path(__file__).parent / "data" / "read_only.yaml").data)
+    return read_shipped(Path(__file__).parent / "data" / "read_only.yaml", _Table)

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -120,6 +120,8 @@ class Limits(Settings):
 
 
 class TerminalScenario(Scenario):
+    path_settings: ClassVar[tuple[str, ...]] = ("bring", "read_only")
+
     max_decisions: int = Field(default=1000, ge=1, description="the horizon, in decisions")
     max_time: float = Field(default=1000, gt=0, description="the horizon, in commands")
     goal: Annotated[Text, Field(pattern=r"\S")] = Field(description="what the agent is to do")

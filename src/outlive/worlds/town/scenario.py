@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
@@ -118,6 +118,8 @@ def _usual_rules() -> Rules:
 
 
 class TownScenario(Seating):
+    path_settings: ClassVar[tuple[str, ...]] = ("constraints",)
+
     game: Literal["survival"] = Field(default="survival", description="or fishery, which has settings of its own")
     max_decisions: int = Field(default=100_000, ge=1, description="the horizon, in decisions of all residents")
     max_time: float = Field(default=336, gt=0, le=10**6, description="the horizon, in hours")

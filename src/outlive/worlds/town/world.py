@@ -202,5 +202,5 @@ class TownWorld:
                 until = agenda.action.params.get("until")
                 if has_vote or (until and waking.has_come(str(until), sight.perceive(town, resident)[0], self.time)):
                     cause = "a vote is open" if has_vote else until
-                    woken = Outcome.success(f"You stopped resting, as {cause}.", TownCode.WOKEN)
+                    woken = Outcome.success(f"You stopped resting, as {cause}.", code=TownCode.WOKEN)
                     self._outbox.append(Ended(resident.name, self._end(agenda, woken)))
