@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 from outlive.core.json import Json, JsonObject, compact
 
@@ -62,7 +63,7 @@ def _merged(schema: JsonObject) -> JsonObject:
     for alternative in _list(schema.get("anyOf")):
         match alternative:
             case {"properties": {"action": {"enum": [str(verb)]}, "params": params, **others}}:
-                demands[demanded := compact(others)] = others
+                demands[demanded := compact(others)] = cast(JsonObject, others)
                 if params not in forms.setdefault((verb, demanded), []):
                     forms[verb, demanded].append(params)
             case _:
