@@ -11,12 +11,15 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.console import Console
 
 import outlive
 from outlive.cli import explaining, replaying, reporting
+from outlive.cli.scene import scene
 from outlive.core.world import Ending
 from outlive.files.errors import FileError
 from outlive.journal.lines import LINE_TYPES
+from outlive.journal.transcript import read_decisions
 
 SAMPLES = sorted((Path(__file__).parents[1] / "samples").glob("format-*.jsonl"))
 GONE = object()
@@ -71,10 +74,18 @@ def mutated(sample, random):
     return data
 
 
+def draw(path):
+    """What `replay` shows on a terminal."""
+    console, decisions = Console(force_terminal=True, width=140, height=30), read_decisions(path)
+    for count in {1, len(decisions)} if decisions else ():
+        console.print(scene(console, "", decisions[:count], ""))
+
+
 def readers(path):
     folder = path.parent
     yield lambda: replaying.replay(path, None)
     yield lambda: replaying.replay(path, 1)
+    yield lambda: draw(path)
     yield lambda: explaining.why(path, None, with_rescue=False, as_json=False)
     yield lambda: explaining.why(path, None, with_rescue=False, as_json=True)
     yield lambda: reporting.report([folder], None, [path], as_json=False)
@@ -106,6 +117,7 @@ def check_every_reader(path):
         ("end", {"metrics": {"script_counts": {"scripts": "x"}}}),
         ("observation", {"time": 10**400}),
         ("observation", {"state": "x"}),
+        ("observation", {"frame": {"rows": {"0": [["@", {"fg": "puce", "bg": -1}]]}, "cursor": [0, 0]}}),
         ("start", None),
     ],
     ids=lambda given: str(given)[:30],

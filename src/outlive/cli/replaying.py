@@ -1,5 +1,6 @@
 """`outlive replay`."""
 
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ _MOVES = {
     "g": -_FAR,
     "G": _FAR,
 }
+_KEY = re.compile(r"\x1b[\[O][0-9;]*.|.", re.DOTALL)
 _KEYS = "←/→ step, ↑/↓ jump, g start, G end, q quit"
 
 
@@ -106,9 +108,12 @@ def _step_through(title: str, decisions: Sequence[Decision], result: str) -> Non
                 refresh=True,
             )
             try:
-                key = typer.getchar()
+                typed = typer.getchar()
             except EOFError:
                 return
-            if key in ("q", "\x1b"):
+            if typed == "\x1b":
                 return
-            index = min(max(index + _MOVES.get(key, 0), 0), len(decisions) - 1)
+            for key in _KEY.findall(typed):  # keys that come quickly, as over ssh, are read together
+                if key == "q":
+                    return
+                index = min(max(index + _MOVES.get(key, 0), 0), len(decisions) - 1)

@@ -1,5 +1,8 @@
 """States and frames are stored as differences from the actor's last."""
 
+import re
+from collections.abc import Mapping
+
 from outlive.core.frame import PLAIN, Frame, Row, Style
 from outlive.core.json import Json, JsonObject
 from outlive.journal.lines import FrameChange
@@ -29,9 +32,19 @@ def apply_frame(before: Frame | None, change: FrameChange | None) -> Frame | Non
     for y, spans in change.rows.items():
         styles: list[Style] = []
         for text, fields in spans:
-            styles += [Style._make(map(fields.get, Style._fields, PLAIN))] * len(text)
+            styles += [_style(fields) if fields else PLAIN] * len(text)
         rows[y] = Row("".join(text for text, _ in spans), tuple(styles))
     return Frame(tuple(rows[y] for y in sorted(rows)), change.cursor)
+
+
+def _style(fields: Mapping[str, bool | int | str]) -> Style:
+    """A colour that is not one is passed over, as an unknown field is."""
+    known = {name: value for name, value in fields.items() if name not in ("fg", "bg") or _is_colour(value)}
+    return Style._make(map(known.get, Style._fields, PLAIN))
+
+
+def _is_colour(value: int | str) -> bool:
+    return bool(re.fullmatch("#[0-9a-fA-F]{6}", value)) if isinstance(value, str) else 0 <= value <= 255
 
 
 def _style_fields(style: Style) -> JsonObject:
