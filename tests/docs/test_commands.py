@@ -63,7 +63,7 @@ class Reader:
         return process
 
     def end(self, process):
-        with contextlib.suppress(ProcessLookupError):
+        if process.poll() is None:  # after it is reaped, its id may be another's
             os.killpg(process.pid, signal.SIGKILL)
 
     def type(self, line):
