@@ -1,12 +1,8 @@
 """docs/limits.md. benchmarks/refusals.py times the same cases."""
 
-import os
-import sys
-
 import pytest
 
 import outlive
-from outlive.cli.play_client import piped_reply
 from outlive.experiments import plan
 from outlive.files import text
 from outlive.scripts.knowledge import Fix, KnowledgeBase
@@ -48,16 +44,3 @@ def test_a_full_knowledge_base_still_opens_and_learns_again_once_there_is_room(t
     base.forget([kept[0].id])
     base.note(fixes[-1], worked=True, new=True)
     assert fixes[-1].id in {fix.id for fix in base.read()}
-
-
-def test_a_piped_reply_is_read_no_further_than_its_limit(tmp_path, monkeypatch):
-    (path := tmp_path / "reply").write_text("say('café')\r\n", "utf-16")
-    with path.open() as given:
-        monkeypatch.setattr(sys, "stdin", given)
-        assert piped_reply() == "say('café')\n"
-    os.truncate(path, 2**24)
-    with path.open() as given:
-        monkeypatch.setattr(sys, "stdin", given)
-        with pytest.raises(outlive.InputError, match="larger than the limit"):
-            piped_reply()
-        assert given.buffer.tell() == 2**20 + 1

@@ -31,6 +31,12 @@ def play(*arguments, **options):
     return json.loads(outlive("play", *arguments, "--json", **options).stdout)
 
 
+def test_a_piped_reply_may_be_in_any_encoding_that_a_file_may(start, tmp_path):
+    (reply := tmp_path / "reply").write_text("pray()\r\n", "utf-16")
+    with reply.open("rb") as given:
+        assert play("act", start()["id"], "-", stdin=given)["outcome"]["code"] != "INVALID_SCHEMA"
+
+
 def test_a_game_goes_on_from_command_to_command_as_a_run_would(start, tmp_path):
     first, replies = start("--seed", 5), ["explore", "nonsense!", "[look(), pray()]"]
     assert "travel(x, y)" in first["instructions"]

@@ -25,7 +25,7 @@ def test_flags_make_every_combination_seed_by_seed():
 
 def test_a_file_compares_two_servers_and_two_prompts(tmp_path):
     (folder := tmp_path / "my experiment").mkdir()
-    (folder / "terse.md").write_text("Be brief.\n{briefing}")
+    (folder / "terse.md").write_text("Be brief.\n{ Briefing }")
     with ModelServer(WAIT) as one, ModelServer(WAIT) as other:
         (folder / "e.yaml").write_text(
             f"""
@@ -64,6 +64,7 @@ def test_a_file_compares_two_servers_and_two_prompts(tmp_path):
         ("worlds: town\nagents:\n- idle\n- {agent: random, label: idle}", ["two agents", "label"]),
         ("worlds: town\nchaos: 5", ["line 2", "chaos"]),
         ("agents: idle", ["worlds"]),
+        ("residents: 3", ["line 1", "run a scenario as WORLD:e.yaml"]),
     ],
 )
 def test_a_wrong_file_is_refused_with_its_line_before_anything_is_written(text, words):
@@ -80,6 +81,7 @@ def test_a_wrong_file_is_refused_with_its_line_before_anything_is_written(text, 
         (("town", "--chaos", "nan"), "from 0 to 1"),
         (("town", "--jobs", 9999), "at most"),
         (("town", "e.yaml"), "alone"),
+        (("e.yaml.txt",), "must end in .yaml"),
         (("town", "--seeds", "1-99999", "--repeats", 9), "899,991 episodes"),
     ],
 )

@@ -120,3 +120,9 @@ def test_an_experiment_s_file_may_be_a_path(tmp_path):
 def test_an_argument_of_the_wrong_type_is_named(options, tmp_path):
     with pytest.raises(outlive.InputError, match=f"{next(iter(options))} must be"):
         outlive.run("town", out=tmp_path, **options)
+
+
+def test_the_report_after_a_run_covers_its_folder_and_none_below(tmp_path):
+    for folder in (tmp_path / "old", tmp_path, tmp_path):
+        page = outlive.run("town", max_decisions=1, out=folder).report
+    assert "2 episodes" in page.read_text()

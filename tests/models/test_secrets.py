@@ -32,6 +32,12 @@ def test_a_stand_in_key_does_not_maul_replies(monkeypatch):
     assert redact('{"x": 1}') == '{"x": 1}'
 
 
+def test_a_url_of_the_models_own_is_played_as_written(spec, connect):
+    command = "git clone ssh://git@host/r; curl localhost/?sort_key=name"
+    with ModelServer(command) as server:
+        assert connect(spec, server.base_url)().text == command
+
+
 def test_a_key_that_a_server_echoes_goes_no_further(spec, key, connect):
     cut_in_the_key = "." * 380 + key
     with ModelServer(Error(400, f"No temperature for {key}"), f"I am {key}", Error(401, cut_in_the_key)) as server:

@@ -55,3 +55,12 @@ def test_a_hostile_reply_is_plain_text_in_the_terminal_and_in_a_cast(hostile, tm
         assert not any(mark in text for mark in ("\x07", "\x9b", "\u202e", "\x1b]", "[/]\x1b[31m"))
     assert all(r"2J [bold red]loud[/bold red] [/]" in run.stdout for run in runs[:2])
     assert all(r"=1+1 </script><b>[/]\x1b[31m" in run.stdout for run in runs[2:])
+
+
+def test_a_damaged_journal_leaves_the_last_export_of_decisions_as_it_was(games, tmp_path):
+    (journal := tmp_path / "one.jsonl").write_text(text := (games / "expert-seed1.jsonl").read_text())
+    outlive("export", journal)
+    before = (tmp_path / "decisions.csv").read_text()
+    journal.write_text(text.replace('"text":', '"txet":'))
+    assert "one.jsonl, line" in outlive("export", journal, status=2).stderr
+    assert (tmp_path / "decisions.csv").read_text() == before

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from support.ollama import SMALLEST
 
 pytestmark = pytest.mark.models
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 TINY = ("--set", "width=32", "--set", "layers=2", "--set", "batch=16", "--set", "learning_rate=0.01")
 
 
@@ -78,6 +80,31 @@ def test_a_stopped_training_resumes_to_the_very_same_weights(games, tmp_path):
 
     (folder / "training" / "checkpoint.pt").write_bytes(b"oops")
     assert "checkpoint.pt: the checkpoint is damaged" in refusal("train", "--out", folder, "--resume")
+
+
+def test_a_training_of_format_1_resumes_and_a_later_one_is_refused(tmp_path):
+    folder = shutil.copytree(SAMPLES / "training-format-1", tmp_path / "mine")
+    assert "Resuming after step 4 of 8" in outlive("train", "--out", folder, "--resume").stderr
+    assert read_card(folder).training["steps_done"] == 8
+    (recipe := folder / "training/recipe.json").write_text(recipe.read_text().replace('"format": 1', '"format": 2'))
+    assert "the training has format 2" in refusal("train", "--out", folder, "--resume")
+
+
+def make_base(folder):
+    """SmolLM2's design and words at a tiny size, so that what adapts it is small enough to keep."""
+    import transformers
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "head_dim": 8}
+    config = transformers.AutoConfig.from_pretrained(SMALLEST, num_attention_heads=2, num_key_value_heads=1, **sizes)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(SMALLEST).save_pretrained(folder)
+
+
+def test_an_adapted_model_of_format_1_loads_whole():
+    make_base("base")
+    loaded = SpatialModel.load(folder := SAMPLES / "adapted-format-1").network.weights()
+    np.testing.assert_equal(dict(loaded), dict(read_weights(folder)))
+    assert any("lora_B" in name for name in loaded)
 
 
 def test_smollm2_is_adapted_saved_loaded_and_plays(games, played, tmp_path):

@@ -344,5 +344,5 @@ CASES = [
         lambda n: model("model.safetensors", size=n),
         just_past=2**32 + 1,
     ),
-    *cases("play act -", "larger than the limit of 1,048,576 bytes", piped, just_past=MIB + 1, far_past=64 * MIB),
+    *cases("play act -", "larger than the limit of 1,048,576 bytes", piped, just_past=MIB + 1, far_past=HUGE),
 ]

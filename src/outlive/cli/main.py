@@ -84,7 +84,8 @@ def act(
     """Make one decision, and show what came of it."""
     from outlive.cli import play_client
 
-    raise typer.Exit(play_client.call(id_, "act", sys.stdin.read() if reply == "-" else reply, as_json=as_json))
+    text = play_client.piped_reply() if reply == "-" else reply
+    raise typer.Exit(play_client.call(id_, "act", text, as_json=as_json))
 
 
 @play_app.command()

@@ -1,4 +1,4 @@
-"""`outlive report` and `outlive export`, and the report that follows a run."""
+"""`outlive report` and `outlive export`."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,6 @@ from outlive.analysis.study import Study
 from outlive.cli.output import show, tell
 from outlive.cli.results import print_results
 from outlive.core.errors import InputError
-from outlive.files.errors import FileError
-from outlive.journal.reader import is_journal
 from outlive.journal.summary import Summary, journals_in, summaries
 from outlive.report.casts import export_cast
 from outlive.report.page import report_path, write_report
@@ -38,25 +36,6 @@ def present(study: Study, page: Path | None, *, as_json: bool) -> None:
     print_results(study)
     if page:
         show(f"The report is {page}")
-
-
-def study_folder(folder: Path, known: Sequence[Summary]) -> Study:
-    """All that is in it, as it may hold earlier runs. The `known` episodes are not read again."""
-    own = {Path(str(row.journal)).name: Summary(start, row) for start, row in known}
-    others = (path for path in sorted(folder.glob("*.jsonl")) if path.name not in own and is_journal(path))
-    return Study.of([*summaries(others, tell, strict=False), *known])
-
-
-def try_report(study: Study, folder: Path) -> Path | None:
-    """The results matter more than their page."""
-    try:
-        write_report(study, path := report_path(folder))
-    except (OSError, FileError) as error:
-        tell(
-            f"Warning: no report was written: {getattr(error, 'strerror', error)}. Later, run: outlive report {folder}"
-        )
-        return None
-    return path
 
 
 def export(place: Path, form: str, out: Path | None) -> None:

@@ -13,7 +13,7 @@ from outlive.analysis.study import Study
 from outlive.analysis.wording import dollars
 from outlive.cli.output import show, tell
 from outlive.cli.progress import Progress
-from outlive.cli.reporting import present, study_folder, try_report
+from outlive.cli.reporting import present
 from outlive.core.errors import InputError
 from outlive.core.world import SCORED, Ending
 from outlive.experiments.estimate import estimate
@@ -21,6 +21,7 @@ from outlive.experiments.fork import forking
 from outlive.experiments.grid import Grid
 from outlive.experiments.resume import resuming
 from outlive.experiments.run import Run, Staffing
+from outlive.report.folder import report_folder
 
 
 def run(grid: Grid, *, watch: bool, as_json: bool) -> int:
@@ -57,8 +58,7 @@ def _perform(
                 tell(f"Error: {error}")
                 broken = True
         own = list(playing.summaries())
-        study = study_folder(playing.folder, own)
-        page = try_report(study, playing.folder) if study.episodes else None
+        study, page = report_folder(playing.folder, own, tell)
     _tell_what_is_left(playing, interrupted=interrupted or broken)
     present(study if whole_folder or len(study.episodes) == len(own) else Study.of(own), page, as_json=as_json)
     if own and not as_json:

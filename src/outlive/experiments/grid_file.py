@@ -56,6 +56,8 @@ class _Experiment(Settings):
 def grid_of(words: Sequence[str]) -> Grid:
     """From a command's arguments: worlds, or one file."""
     if not (files := list(filter(_is_grid_file, words))):
+        if misnamed := next((word for word in words if word.lower().endswith((".yaml.txt", ".yml.txt"))), None):
+            raise InputError(f"{misnamed}: the name of an experiment or a scenario must end in .yaml. Rename it.")
         return Grid(words)
     if len(words) > 1:
         raise InputError(f"{files[0]} is an experiment, and names its own worlds. Give it alone.")
@@ -73,7 +75,8 @@ def read_grid(path: Path) -> Grid:
     try:
         given = validate(_Experiment, document.data)
     except SettingError as error:
-        raise document.error(error.location, str(error)) from None
+        hint = "" if "worlds" in document.data else f" An experiment has `worlds`; run a scenario as WORLD:{path}."
+        raise document.error(error.location, f"{error}{hint}") from None
     for key, check, words in (
         ("worlds", world_kind, given.worlds),
         ("guards", choose_guards, given.guards),

@@ -7,9 +7,10 @@ from pathlib import Path
 from outlive.core.errors import InputError
 from outlive.core.json import JsonObject
 from outlive.core.reply import Reply, Tokens
+from outlive.journal.agreement import difference
 from outlive.journal.lines import Line, ObservationLine, ReplyLine, ScriptLine, StartLine
 from outlive.journal.reader import parse_line, read_journal
-from outlive.journal.steps import difference, is_closing
+from outlive.journal.steps import is_closing
 from outlive.journal.writer import Journal, Listener
 
 

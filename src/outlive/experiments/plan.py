@@ -18,8 +18,9 @@ from outlive.core.errors import InputError
 from outlive.core.json import compact
 from outlive.experiments.past import Past
 from outlive.experiments.stage import journal_stem
-from outlive.files.errors import FileError
+from outlive.files.errors import FileError, check_format
 from outlive.files.text import check_size
+from outlive.files.writing import drafted
 from outlive.journal.lines import EpisodeSettings, Record
 from outlive.journal.writer import numbered
 from outlive.scripts.knowledge import Snapshot
@@ -94,8 +95,8 @@ def read_plan(path: Path) -> StoredPlan:
         check_size(path, size := path.stat().st_size, MAX_BYTES)
         with path.open("rb") as file:
             fields = json.loads(file.read(size))  # a device has no size, and no end
-        if isinstance(fields, dict) and isinstance(found := fields.get("format"), int) and found > FORMAT:
-            raise FileError(path, f"the plan has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.")
+        if isinstance(fields, dict):
+            check_format(path, "plan", fields.get("format"), FORMAT)
         plan = StoredPlan.model_validate(fields)
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror}.") from None
@@ -198,12 +199,7 @@ def change_budget(path: Path, budget_usd: float) -> None:
 
 
 def _write(path: Path, plan: StoredPlan) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("w", encoding="ascii") as file:
-            file.write(compact(plan.model_dump()) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with drafted(path) as draft, draft.open("w", encoding="ascii") as file:
+        file.write(compact(plan.model_dump()) + "\n")
+        file.flush()
+        os.fsync(file.fileno())

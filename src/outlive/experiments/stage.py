@@ -25,6 +25,8 @@ from outlive.journal.writer import Journal, Listener, numbered
 from outlive.scripts.guards import FixesGuard
 from outlive.scripts.knowledge import KnowledgeBase, Snapshot
 
+_BRIEFING = re.compile(r"\{\s*briefing\s*\}", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -90,7 +92,7 @@ class Stage:
     def rulebook(self) -> Rulebook:
         rulebook = brief(self.kind.rulebook(self.scenario), make_guards(self.guards), self.scenario)
         if self.prompt:
-            rulebook = replace(rulebook, briefing=self.prompt.replace("{briefing}", rulebook.briefing))
+            rulebook = replace(rulebook, briefing=rulebook.briefing.join(_BRIEFING.split(self.prompt)))
         return rulebook
 
     def settings(self, agent: str, seed: int) -> EpisodeSettings:

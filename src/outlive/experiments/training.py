@@ -17,12 +17,12 @@ from outlive.core.errors import InputError
 from outlive.core.settings import SettingError, validate
 from outlive.core.version import __version__
 from outlive.experiments import lessons
-from outlive.files.errors import FileError
+from outlive.files.errors import FileError, check_format
 from outlive.files.text import read_text
 from outlive.spatial.batches import Row, draw, held_out_seeds, read_rows
 from outlive.spatial.examples import lines_of
 from outlive.spatial.folder import CARD, WEIGHTS, Card, save, write_whole
-from outlive.spatial.recipe import Recipe
+from outlive.spatial.recipe import FORMAT, Recipe
 from outlive.spatial.trainer import Trainer
 
 FIRST_SEED = 1_000_001
@@ -47,7 +47,9 @@ def stored_recipe(folder: Path) -> Recipe:
         raise InputError(f"{folder} holds no training to resume.")
     path = folder / _WORK / _RECIPE
     try:
-        return validate(Recipe, json.loads(read_text(path)))
+        if isinstance(fields := json.loads(read_text(path)), dict):
+            check_format(path, "training", fields.get("format"), FORMAT)
+        return validate(Recipe, fields)
     except (ValueError, SettingError) as error:
         raise FileError(path, f"damaged: {error}") from None
 
@@ -140,7 +142,7 @@ class Training:
             "examples": len(rows),
             "seeds": _ranges(seeds),
             "held_out_seeds": _ranges(held_seeds),
-            **recipe.model_dump(mode="json", exclude={"shape", "journals"}),
+            **recipe.model_dump(mode="json", exclude={"format", "shape", "journals"}),
         }
         batches = draw(rows, trainer.network.tokenizer, recipe.tuning.batch, recipe.seed, trainer.step)
         due_s, loss = time.monotonic() + _CHECKPOINT_S, None

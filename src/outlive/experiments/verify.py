@@ -14,9 +14,10 @@ from outlive.engine.episode import Episode
 from outlive.experiments.past import Past, check_version
 from outlive.experiments.plan import planned_cell
 from outlive.experiments.stage import Stage
+from outlive.journal.agreement import difference
 from outlive.journal.lines import EpisodeRow, EpisodeSettings, Line, ReplyLine, StartLine
 from outlive.journal.reader import parse_line, read_journal
-from outlive.journal.steps import difference, is_closing
+from outlive.journal.steps import is_closing
 from outlive.journal.writer import Journal
 
 _FROM_OUTSIDE = (Ending.BUDGET, Ending.STOPPED, Ending.PROVIDER_ERROR, Ending.HARNESS_ERROR)

@@ -15,3 +15,9 @@ class FileError(Exception):
     def __str__(self) -> str:
         place = self.path if self.line is None else f"{self.path}, line {self.line}"
         return f"{place}: {self.cause}"
+
+
+def check_format(path: Path, what: str, found: object, newest: int, line: int | None = None) -> None:
+    """Refuses what a later release wrote."""
+    if isinstance(found, int) and found > newest:
+        raise FileError(path, f"the {what} has format {found}, and this Outlive reads up to {newest}. Upgrade.", line)

@@ -9,7 +9,7 @@ from typing import BinaryIO, Literal
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from outlive.files.errors import FileError
+from outlive.files.errors import FileError, check_format
 from outlive.files.nesting import is_deeper
 from outlive.journal.lines import FORMAT, FROM_A_FILE, LINE_TYPES, Line, StartLine
 from outlive.journal.steps import is_closing
@@ -98,10 +98,8 @@ def _line(path: Path, number: int, raw: bytes) -> Line | Literal["resume"] | Non
     if not isinstance(fields, dict) or "type" not in fields:
         what = "not a journal" if number == 1 else "damaged"
         raise FileError(path, f"{what}: the line is not a JSON object with a type.", number)
-    if fields["type"] == "start" and isinstance(found := fields.get("format"), int) and found > FORMAT:
-        raise FileError(
-            path, f"the journal has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.", number
-        )
+    if fields["type"] == "start":
+        check_format(path, "journal", fields.get("format"), FORMAT, number)
     if fields["type"] == "resume":
         return "resume"
     try:

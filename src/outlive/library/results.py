@@ -23,7 +23,7 @@ from outlive.files.text import user_path
 from outlive.journal.summary import journals_in, summaries
 from outlive.journal.transcript import read_decisions
 from outlive.library import arguments
-from outlive.report.page import report_path, write_report
+from outlive.report.folder import report_folder
 
 Place = str | os.PathLike[str]
 
@@ -93,13 +93,9 @@ def run(
             raise InputError(f"Other processes cannot import {lent}. Put it in a module, or leave jobs out.")
         with Run.of(grid, arguments.tell) as playing, contextlib.closing(Blocking()) as blocking:
             blocking.run(playing.play(_Quiet()))
-        study, page = Study.of(list(playing.summaries())), report_path(playing.folder)
-        try:
-            write_report(Study.of(list(summaries(journals_in([playing.folder]), arguments.tell, strict=False))), page)
-        except OSError as error:
-            arguments.tell(f"Warning: no report was written: {error.strerror}.")
-            return _results(study, None)
-        return _results(study, page.absolute())
+        played = list(playing.summaries())
+        _, page = report_folder(playing.folder, played, arguments.tell)
+        return _results(Study.of(played), page and page.absolute())
 
 
 def load(*places: Place) -> Results:

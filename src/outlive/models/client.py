@@ -175,7 +175,7 @@ class Client:
         cost_usd = completion.billed_usd
         if cost_usd is None or has_own_price(self._settings):
             cost_usd = self.price.cost(tokens, completion.cache_writes) if self.price else None
-        return Reply(self._endpoint.redact(text), tokens, cost_usd, latency_s, completion.failure)
+        return Reply(self._endpoint.without_keys(text), tokens, cost_usd, latency_s, completion.failure)
 
     def _warn(self, topic: str, predicate: str) -> None:
         """Queue a warning for the next reply, once for each topic."""

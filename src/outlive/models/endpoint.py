@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, urlsplit
 from outlive.core.errors import InputError, ProviderError
 from outlive.core.names import unknown
 from outlive.models.catalogue import CATALOGUE, Provider
-from outlive.models.secrets import redact, secrets_in
+from outlive.models.secrets import redact, secrets_in, without_keys
 
 _OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt-)")
 # These clients add the version themselves, but users paste URLs that have it.
@@ -54,7 +54,15 @@ class Endpoint:
         raise ProviderError(f"{self.spec} needs a key. Set {' or '.join(self.provider.key_variables)}.")
 
     def redact(self, text: str) -> str:
-        return redact(text, also=secrets_in(f"{self.url}?{self.query}"))
+        return redact(text, also=self._secrets)
+
+    def without_keys(self, text: str) -> str:
+        """For a reply, which is played as it stands: `ssh://git@host` in one is no secret of ours."""
+        return without_keys(text, also=self._secrets)
+
+    @property
+    def _secrets(self) -> list[str]:
+        return secrets_in(f"{self.url}?{self.query}")
 
 
 def locate(spec: str, base_url: str | None) -> Endpoint:

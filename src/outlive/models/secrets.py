@@ -18,12 +18,17 @@ _QUERY_KEY = re.compile(r"(?i)([?&][\w-]{0,40}(?:key|token|secret|password|signa
 
 
 def redact(text: str, also: Iterable[str] = ()) -> str:
-    """`text` without the value of any provider's key variable, a URL's credentials, or any of `also`."""
+    """As `without_keys`, and without whatever in a URL looks like a credential."""
+    return _QUERY_KEY.sub(rf"\1{MASK}", _CREDENTIALS.sub(MASK, without_keys(text, also)))
+
+
+def without_keys(text: str, also: Iterable[str] = ()) -> str:
+    """`text` without the value of any provider's key variable, or any of `also`."""
     keys = {*also, *(os.environ.get(variable, "").strip() for variable in KEY_VARIABLES)}
     for key in sorted(keys, key=len, reverse=True):  # longest first, as one may contain another
         if len(key) >= _SHORTEST_KEY:
             text = text.replace(key, MASK)
-    return _QUERY_KEY.sub(rf"\1{MASK}", _CREDENTIALS.sub(MASK, text))
+    return text
 
 
 def secrets_in(url: str) -> list[str]:

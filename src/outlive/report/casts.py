@@ -1,7 +1,6 @@
 """A journal as asciicast v2: a screen for each decision, with what was decided under it."""
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -59,6 +58,6 @@ def _sgr(style: Style) -> str:
     for base, colour in ((30, style.fg), (40, style.bg)):
         if isinstance(colour, int):
             codes += [base + colour] if colour < 8 else [base + 8, 5, colour]
-        elif colour and re.fullmatch("#[0-9a-fA-F]{6}", colour):
+        elif colour:
             codes += [base + 8, 2, *bytes.fromhex(colour[1:])]
     return ";".join(map(str, codes))

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import itertools
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from outlive.analysis import findings, wording
 from outlive.analysis.study import Study
 from outlive.core.text import plain
 from outlive.core.version import __version__
+from outlive.files.writing import drafted
 from outlive.journal.writer import numbered
 from outlive.report import figures
 from outlive.report.replays import pack_replays
@@ -40,12 +40,8 @@ def _is_report(path: Path) -> bool:
 
 def write_report(study: Study, path: Path, embed: Sequence[Path] = ()) -> None:
     """Whole or not at all. Raises `OSError`."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
+    with drafted(path) as draft:
         draft.write_text(_render(study, path.absolute().parent, embed), encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _render(study: Study, folder: Path, embed: Sequence[Path]) -> str:

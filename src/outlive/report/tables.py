@@ -8,6 +8,7 @@ from pathlib import Path
 from outlive.analysis.wording import call_words, in_order
 from outlive.core.json import compact
 from outlive.core.text import plain
+from outlive.files.writing import drafted
 from outlive.journal.lines import ActorRow, EpisodeRow, ScriptLine
 from outlive.journal.summary import Summary
 from outlive.journal.transcript import Decision, read_decisions
@@ -45,7 +46,7 @@ def export_csv(episodes: Sequence[Summary], folder: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def _table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Cells], None]]:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with drafted(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         yield lambda cells: writer.writerow({name: _cell(value) for name, value in cells.items()})

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from pydantic import Field, JsonValue, model_validator
 
 from outlive.core.settings import SettingError, Settings, validate
-from outlive.files.errors import FileError
+from outlive.files.errors import FileError, check_format
 from outlive.files.nesting import is_deeper
 from outlive.files.text import check_size, read_text
+from outlive.files.writing import drafted
 from outlive.spatial.tokenizer import Coordinates
 from outlive.spatial.vocabulary import TOKENS
 
@@ -52,11 +53,9 @@ class Card(Settings):
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """A reader, or a crash, never meets half a file."""
-    draft = path.with_name(f".{path.name}.draft")
     try:
-        draft.write_bytes(data)
-        draft.replace(path)
+        with drafted(path) as draft:
+            draft.write_bytes(data)
     except OSError as error:
         raise FileError(path, f"cannot be written: {error.strerror}.") from None
 
@@ -74,8 +73,8 @@ def read_card(folder: Path) -> Card:
         fields = json.loads(read_text(path, MAX_CARD_BYTES))
         if is_deeper(fields, MAX_CARD_DEPTH):
             raise RecursionError
-        if isinstance(fields, dict) and isinstance(found := fields.get("format"), int) and found > FORMAT:
-            raise FileError(path, f"the model has format {found}, and this Outlive reads up to {FORMAT}. Upgrade.")
+        if isinstance(fields, dict):
+            check_format(path, "model", fields.get("format"), FORMAT)
         card = validate(Card, fields)
     except json.JSONDecodeError as error:
         raise FileError(path, f"damaged: {error.msg}.", error.lineno) from None

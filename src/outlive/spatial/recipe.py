@@ -5,6 +5,9 @@ from pydantic import Field, model_validator
 from outlive.core.settings import Settings
 from outlive.spatial.folder import Shape
 
+FORMAT = 1
+"""Of a training's folder: this recipe, its examples and its checkpoint."""
+
 
 class Tuning(Settings):
     """`drills` is how many made-up scenes are added for each decision that the teacher labels.
@@ -30,6 +33,7 @@ class Recipe(Settings):
     """The first round learns from `journals` or, with none, from `games` of the teacher's. In each later one, the
     model plays `games`, which the teacher labels. The rounds share the `steps` equally."""
 
+    format: int = FORMAT
     journals: tuple[str, ...] = ()
     relabel: bool = False
     rounds: int
