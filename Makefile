@@ -6,7 +6,7 @@ MINECRAFT := src/outlive/worlds/minecraft/node
 OLLAMA := .tools/ollama/bin/ollama
 DEMO := runs/$(shell date +%Y%m%d-%H%M%S)-demo
 
-.PHONY: setup demo test test-models lint soak bench lock
+.PHONY: setup demo test test-models lint soak bench lock bytecode
 
 setup: .venv/.dev
 	scripts/get-programs || true
@@ -15,12 +15,12 @@ demo: .venv/.core
 	$(BIN)/outlive run nethack --agent spatial --watch --max-decisions 150 --out $(DEMO)
 	$(BIN)/outlive run town:burned-granary --guards none --guards all --seeds 1-6 --out $(DEMO)
 
-test: .venv/.dev
+test: .venv/.dev bytecode
 	scripts/get-programs
 	scripts/get-chromium
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
-test-models: .venv/.models
+test-models: .venv/.models bytecode
 	scripts/get-programs
 	command -v ollama >/dev/null || $(MAKE) $(OLLAMA)
 	$(BIN)/pytest -m models
@@ -33,17 +33,21 @@ lint: .venv/.dev $(MINECRAFT)/node_modules
 	cd $(MINECRAFT) && $(NODE)/bin/node node_modules/@biomejs/biome/bin/biome ci --error-on-warnings
 	cd $(MINECRAFT) && $(NODE)/bin/node node_modules/typescript/bin/tsc
 
-soak: .venv/.dev
+soak: .venv/.dev bytecode
 	scripts/get-programs
 	$(BIN)/pytest -m soak --numprocesses auto --capture=no -raP
 
-bench: .venv/.bench benchmarks/eslint/node_modules
+bench: .venv/.bench benchmarks/eslint/node_modules bytecode
 	scripts/get-programs
 	$(BIN)/python benchmarks/run.py
 
 # Pins what is installed. To upgrade: `.venv/bin/pip install --upgrade NAME`, run the tests, then this.
 lock: .venv/.models .venv/.bench
 	$(BIN)/pip list --format=freeze --exclude outlive --exclude pip | sed 's/+.*//' > constraints.txt
+
+# As an installation has it. Where Python is told to write none, every command would compile the source again.
+bytecode: .venv/.core
+	$(BIN)/python -m compileall -q -x node_modules src
 
 .venv/.made:
 	scripts/make-venv $(PYTHON)
