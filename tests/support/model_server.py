@@ -170,7 +170,11 @@ class _Handler(BaseHTTPRequestHandler):
         elif isinstance(step, Error):
             self._send(step.status, _error(request, step) if step.body is None else step.body, step.headers)
         else:
-            self._send(200, _answer(request, Answer(step) if isinstance(step, str) else step), {})
+            answer = _answer(request, Answer(step) if isinstance(step, str) else step)
+            if request.wire == "anthropic" and body.get("stream"):  # Inspect asks for one
+                self._send(200, _events(answer), {"content-type": "text/event-stream"})
+            else:
+                self._send(200, answer, {})
 
     def _send(self, status: int, body: Any, headers: Mapping[str, str]) -> None:
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -190,6 +194,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _text(content: Any) -> str:
     return content if isinstance(content, str) else "".join(block.get("text") or block["content"] for block in content)
+
+
+def _events(message: Any) -> str:
+    events = [{"type": "message_start", "message": message | {"content": []}}]
+    for index, block in enumerate(message["content"]):
+        events += [{"type": "content_block_start", "index": index, "content_block": block}]
+        events += [{"type": "content_block_stop", "index": index}]
+    events += [{"type": "message_stop"}]
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
 
 
 def _error(request: Request, error: Error) -> Any:
