@@ -52,7 +52,7 @@ class Reader:
         self.folder, self.stack, self.id = folder, stack, ""
         keys = {"ANTHROPIC_API_KEY": "none", "ANTHROPIC_BASE_URL": url.removesuffix("/v1")}
         path = f"{Path(OUTLIVE).parent}{os.pathsep}{os.environ['PATH']}"
-        self.env = environment(PATH=path, OLLAMA_HOST=url.removesuffix("/v1"), PIP_DRY_RUN="1", **keys)
+        self.env = environment(PATH=path, OLLAMA_HOST=url.removesuffix("/v1"), **keys)
 
     def start(self, line, **streams):
         folder = ROOT if line.startswith("pip ") else self.folder
@@ -73,7 +73,7 @@ class Reader:
         if "JOURNAL" in line:
             (episode,) = run_json("nethack", "--seeds", 2, "--max-decisions", 150, cwd=self.folder)["episodes"]
             line = line.replace("JOURNAL", episode["journal"])
-        line, status = re.sub(r"\bID\b", self.id, line), 0
+        line, status = re.sub(r"\bID\b", self.id, line).replace("pip install", "pip install --dry-run", 1), 0
         process = self.start(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         for words, pattern in LONG.items():
             if words in line:

@@ -47,6 +47,13 @@ def test_an_episode_that_raises_crashes_or_hangs_costs_no_other():
             assert (end["ending"], end["decisions"], words in end["cause"]) == ("harness_error", 4, True)
 
 
+def test_a_world_that_cannot_be_re_executed_starts_again_when_its_worker_is_lost():
+    agents = ("--agent", "py:mischief:killed_once", "--agent", "py:mischief:killed")
+    rows = run_json("terminal:git", *agents, "--max-decisions", 6, "--jobs", 2, "--out", "o", status=1)["episodes"]
+    assert [(row["ending"], row["journal"].count("-again")) for row in rows] == [("horizon", 1), ("harness_error", 2)]
+    assert len(list(Path("o").glob("*.jsonl"))) == 5
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """A scheduler's address, its two workers, and itself. They run in a folder of their own."""

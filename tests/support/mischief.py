@@ -1,4 +1,4 @@
-"""`py:` agents for NetHack that search, and at their fifth decision may do harm to their process."""
+"""`py:` agents that search as in NetHack, and at their fifth decision may do harm to their process."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def _is_first_time(observation):
-    mark = Path(f"mark-{observation.state.position}")
+    mark = Path(f"mark-{getattr(observation.state, 'position', '')}")
     return observation.decision == 5 and not mark.exists() and not mark.touch()
 
 

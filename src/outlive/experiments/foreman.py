@@ -1,4 +1,4 @@
-"""Hands a run's jobs to workers. A job whose worker is lost goes to another, which resumes its journal."""
+"""Hands a run's jobs to workers. A job whose worker is lost goes to another, which resumes it or starts it again."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from outlive.core.errors import BudgetError, InputError
-from outlive.core.world import Ending
+from outlive.core.world import SCORED, Ending
 from outlive.experiments.links import LOST, Link, LocalLink, preload
 from outlive.experiments.plan import Job
 from outlive.experiments.run import Audience, Run, unwritable
@@ -153,15 +153,23 @@ class Foreman:
         so_far = None
         with contextlib.suppress(FileError):
             so_far = summarise(job.path)
-        place = job.path, so_far.row.decisions if so_far else 0
+        decisions, can_go_on = (so_far.row.decisions, so_far.start.repeatable) if so_far else (0, True)
+        if so_far and not can_go_on and so_far.row.ending in SCORED:  # it was lost on its way to tell us
+            self._run.note(job, so_far.row, self._audience)
+            self._settle()
+            return
+        # A new attempt makes no headway on the last, so all their losses are in one place.
+        place = job.path, decisions if can_go_on else 0
         self._losses[place] += lost.weight
-        # A world that is not seeded cannot go on, and its journal must not be played over.
-        if self._losses[place] < _LOSSES_IN_ONE_PLACE and (not so_far or so_far.start.repeatable):
-            self._audience.tell(f"The worker of {job.path.name} {lost}. Another goes on from its journal.")
-            self._waiting.appendleft(job)
+        if self._losses[place] < _LOSSES_IN_ONE_PLACE:
+            following = job if can_go_on else self._run.start_again(job)
+            self._losses[following.path, place[1]] = self._losses[place]
+            how = "goes on from its journal" if can_go_on else f"starts it again as {following.path.name}"
+            self._audience.tell(f"The worker of {job.path.name} {lost}. Another {how}.")
+            self._waiting.appendleft(following)
             self._settle(0)
             return
-        cause = f"Its worker {lost}, after {place[1]:,} decisions."
+        cause = f"Its worker {lost}, after {decisions:,} decisions."
         row = so_far.row if so_far else blank_row(job.settings, Ending.HARNESS_ERROR, cause)
         row = row.model_copy(update={"ending": Ending.HARNESS_ERROR, "cause": cause, "journal": str(job.path)})
         with contextlib.suppress(OSError, FileError), contextlib.closing(Journal(job.path, reopen=True)) as journal:

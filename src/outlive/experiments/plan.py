@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -65,6 +65,13 @@ class Job:
     @property
     def settings(self) -> EpisodeSettings:
         return self.cell.settings.model_copy(update={"seed": self.seed, "repeat": self.repeat})
+
+    def again(self) -> "Job":
+        """A new attempt, in a journal of its own, for a world that cannot be re-executed."""
+        names = (self.path.with_name(numbered(f"{self.path.stem}-again", n, ".jsonl")) for n in range(1, 10**6))
+        path = next(name for name in names if not name.exists() or not name.stat().st_size)
+        settings = self.cell.settings.model_copy(update={"replaces": self.path.name})
+        return replace(self, cell=replace(self.cell, settings=settings), path=path)
 
 
 class StoredCell(Record):

@@ -19,7 +19,6 @@ from outlive.files.errors import FileError
 from outlive.journal.lines import EpisodeSettings
 from outlive.journal.reader import UnstartedError, is_journal
 from outlive.journal.summary import Summary, summarise
-from outlive.journal.writer import numbered
 from outlive.models.budget import Budget
 from outlive.models.secrets import MASK, redact
 
@@ -136,11 +135,9 @@ def _next_attempt(job: Job, found: Summary | None, tell: Callable[[str], None]) 
         raise InputError(f"{job.path} is a fork of {fork.journal}, which can no longer be read.")
     if not found or found.start.repeatable:
         return job
-    names = (job.path.with_name(numbered(f"{job.path.stem}-again", attempt, ".jsonl")) for attempt in range(1, 10**6))
-    path = next(name for name in names if not name.exists() or not name.stat().st_size)
-    tell(f"{job.path.name} cannot be re-executed, and is kept. A new attempt is {path.name}.")
-    settings = job.cell.settings.model_copy(update={"replaces": job.path.name})
-    return replace(job, cell=replace(job.cell, settings=settings), path=path)
+    again = job.again()
+    tell(f"{job.path.name} cannot be re-executed, and is kept. A new attempt is {again.path.name}.")
+    return again
 
 
 def _check(

@@ -90,6 +90,12 @@ class Run:
     def wants(self, job: Job) -> bool:
         return not self.is_disk_full and job.cell.settings.agent not in self._spent
 
+    def start_again(self, job: Job) -> Job:
+        """The new attempt that takes its place."""
+        again = job.again()
+        self.jobs = [again if each is job else each for each in self.jobs]
+        return again
+
     def note(self, job: Job, row: EpisodeRow, audience: Audience) -> None:
         self.done[job.path] = row = row.model_copy(update={"journal": str(job.path)})
         if row.ending is Ending.BUDGET:
