@@ -100,7 +100,8 @@ def make_base(folder):
     transformers.AutoTokenizer.from_pretrained(SMALLEST).save_pretrained(folder)
 
 
-def test_an_adapted_model_of_format_1_loads_whole():
+def test_an_adapted_model_of_format_1_loads_whole(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     make_base("base")
     loaded = SpatialModel.load(folder := SAMPLES / "adapted-format-1").network.weights()
     np.testing.assert_equal(dict(loaded), dict(read_weights(folder)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def _is_first_time(observation):
-    mark = Path(f"mark-{getattr(observation.state, 'position', '')}")
+    mark = Path(f"mark-{observation.state.position}".replace("/", "-"))
     return observation.decision == 5 and not mark.exists() and not mark.touch()
 
 

@@ -47,8 +47,10 @@ def _connect(address: str) -> "Client":
 
 def check_cluster(address: str) -> None:
     with _connect(address) as client:
-        if not client.nthreads():
-            raise InputError(f"--cluster: the scheduler at {address} has no workers.")
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_TIMEOUT_S)  # one that was just started takes a few seconds
+        except TimeoutError:
+            raise InputError(f"--cluster: the scheduler at {address} has no workers.") from None
         try:
             client.run_on_scheduler(_version)  # it unpickles each task that it hands out
         except ImportError:
