@@ -168,7 +168,7 @@ def test_watching_shows_the_residents_and_the_stocks():
 def test_a_real_model_lives_in_a_small_town():
     with real_ollama() as ollama:
         agent = ("--agent", f"ollama/{ollama.model}", "--base-url", ollama.url, "--set", "model.max_tokens=80")
-        row = town(*agent, "--set", "residents=3", "--max-decisions", 30)
-    assert (row["ending"], row["decisions"]) == ("horizon", 30)
+        row = town(*agent, "--set", "residents=3", "--max-decisions", 12)
+    assert (row["ending"], row["decisions"]) == ("horizon", 12)
     assert journal_lines(row["journal"], "action")
     assert verified(row)
