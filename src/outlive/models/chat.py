@@ -1,7 +1,38 @@
-"""Chat completions from servers that are only roughly compatible."""
+"""Chat completions: the SDK's client with less work a request, and a model for servers that are roughly compatible."""
 
+from typing import Any
+
+import httpx2
+from openai import AsyncOpenAI
 from openai.types.chat import ChatCompletion
 from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
+
+from outlive.core.json import compact
+
+_RAW_RESPONSE = "x-stainless-raw-response"  # how the SDK notes that its caller wants more than the completion
+
+
+class ChatClient(AsyncOpenAI):
+    """Posts a plain completion straight to our HTTP client, which already times out and raises.
+
+    The SDK's own route, even with its retries off, takes a tenth of a decision's CPU time. Any other call goes by it.
+    """
+
+    def __init__(self, url: str, key: str, http: httpx2.AsyncClient) -> None:
+        super().__init__(api_key=key, base_url=url, http_client=http, max_retries=0)
+        self._http = http
+        self._chat_url = httpx2.URL(f"{self.base_url}chat/completions")
+        self._chat_headers = {"Authorization": f"Bearer {key}", **self.default_headers}
+
+    async def post(self, path: str, **call: Any) -> Any:
+        options = call.get("options", {})
+        named = {**self._chat_headers, **options.get("headers", {})}
+        headers = {name.lower(): text for name, text in named.items() if isinstance(text, str)}
+        if path != "/chat/completions" or call.get("stream") or options.get("params") or _RAW_RESPONSE in headers:
+            return await super().post(path, **call)
+        body = compact({**call["body"], **options.get("extra_json", {})})
+        response = await self._http.post(self._chat_url, content=body, headers=headers)
+        return ChatCompletion.construct(**response.json())
 
 
 class ForgivingChatModel(OpenAIChatModel):

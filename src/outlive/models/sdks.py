@@ -40,11 +40,9 @@ def _google(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> Model:
 
 
 def _chat_completions(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> Model:
-    from openai import AsyncOpenAI
+    from outlive.models.chat import ChatClient, ForgivingChatModel
 
-    from outlive.models.chat import ForgivingChatModel
-
-    client = AsyncOpenAI(api_key=key, base_url=endpoint.url, http_client=http, max_retries=0)
+    client = ChatClient(endpoint.url, key, http)
     if endpoint.provider.name == "openrouter":
         from pydantic_ai.models.openrouter import OpenRouterModel
         from pydantic_ai.providers.openrouter import OpenRouterProvider
