@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 
 from outlive.core.action import Action
 from outlive.core.outcome import Outcome, Status
@@ -24,9 +23,8 @@ _GUARD = ("guard", "peaceful")
 
 
 def unexplored(hero: Hero) -> bool:
-    level = hero.level
-    frontier = {at for at in compress(range(SQUARES), level.costs) if not level.unseen.isdisjoint(AROUND[at])}
-    return bool(frontier - level.locked) and path_to(hero, frontier.__contains__) is not None
+    frontier = hero.level.frontier()
+    return bool(frontier - hero.level.locked) and path_to(hero, frontier.__contains__) is not None
 
 
 def explore(hero: Hero) -> Outcome:

@@ -68,6 +68,7 @@ class Level:
         self.known = 0
         self.rows = [_BLANK_ROW] * HEIGHT
         self._hero: int | None = None
+        self._frontier: frozenset[int] | None = None
 
     def read(self, frame: Frame, hero: int, look: Look, *, hallucinating: bool = False) -> None:
         changed = [self._hero, hero] if self._hero is not None and self._hero != hero else [hero]
@@ -91,6 +92,8 @@ class Level:
         return classify(row.text[at % WIDTH], row.styles[at % WIDTH])
 
     def set_terrain(self, at: int, terrain: Terrain) -> None:
+        if terrain is not self.terrain[at] or at in self.unseen:
+            self._frontier = None
         self.known += self.terrain[at] is Terrain.BLANK
         self.squares[self.terrain[at]].discard(at)
         self.squares[terrain].add(at)
@@ -114,9 +117,18 @@ class Level:
 
     def come_near(self, at: int) -> None:
         self.neared.update(AROUND[at])
-        self.unseen.difference_update(AROUND[at])
+        if not self.unseen.isdisjoint(AROUND[at]):
+            self.unseen.difference_update(AROUND[at])
+            self._frontier = None
         for near in self.lurkers.keys() & AROUND[at] if self.lurkers else ():
             del self.lurkers[near]
+
+    def frontier(self) -> frozenset[int]:
+        """Ground with an unseen square beside it. Kept, since every observation asks and few steps change it."""
+        if self._frontier is None:
+            ground = compress(range(SQUARES), self.costs)
+            self._frontier = frozenset(at for at in ground if not self.unseen.isdisjoint(AROUND[at]))
+        return self._frontier
 
     def names_at(self, at: int) -> tuple[str, ...] | None:
         """The items there, or None for a pile that has not been looked through."""
