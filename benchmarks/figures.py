@@ -32,5 +32,6 @@ def report(title: str, figures: Iterable[Figure]) -> int:
     status = 0
     for figure in figures:
         print(figure, flush=True)
-        status |= figure.missed
+        if figure.missed:
+            status = 1
     return status
