@@ -9,11 +9,9 @@ import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from outlive.analysis.study import Study
 from outlive.analysis.wording import dollars
 from outlive.cli.output import show, tell
 from outlive.cli.progress import Progress
-from outlive.cli.reporting import present
 from outlive.core.errors import InputError
 from outlive.core.world import SCORED, Ending
 from outlive.experiments.estimate import estimate
@@ -21,7 +19,6 @@ from outlive.experiments.fork import forking
 from outlive.experiments.grid import Grid
 from outlive.experiments.resume import resuming
 from outlive.experiments.run import Run, Staffing
-from outlive.report.folder import report_folder
 
 
 def run(grid: Grid, *, watch: bool, as_json: bool) -> int:
@@ -57,6 +54,11 @@ def _perform(
                     raise
                 tell(f"Error: {error}")
                 broken = True
+        # NumPy and Jinja are a fifth of the start-up, and input that is refused never needs them.
+        from outlive.analysis.study import Study
+        from outlive.cli.reporting import present
+        from outlive.report.folder import report_folder
+
         own = list(playing.summaries())
         study, page = report_folder(playing.folder, own, tell)
     _tell_what_is_left(playing, interrupted=interrupted or broken)

@@ -21,11 +21,12 @@ from outlive.worlds.own.world import World
 
 SPATIAL = "spatial"
 PREFIXES = ("replies:", PREFIX, f"{SPATIAL}:")
+_installed = cache(entry_points)  # each call reads the metadata of every package
 
 
 @cache
 def _entries(group: str) -> Mapping[str, EntryPoint]:
-    return {entry.name: entry for entry in sorted(entry_points(group=f"outlive.{group}"), key=lambda e: e.name)}
+    return {entry.name: entry for entry in sorted(_installed().select(group=f"outlive.{group}"), key=lambda e: e.name)}
 
 
 def _entry(group: str, name: str) -> object:

@@ -4,12 +4,11 @@ import contextlib
 import json
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from outlive.analysis.study import Study
 from outlive.analysis.wording import number, table_lines
 from outlive.core.blocking import Blocking
 from outlive.core.errors import InputError
@@ -20,10 +19,9 @@ from outlive.experiments.grid import Entrant
 from outlive.experiments.grid_file import grid_of
 from outlive.experiments.run import Audience, Run
 from outlive.files.text import user_path
-from outlive.journal.summary import journals_in, summaries
+from outlive.journal.summary import Summary, journals_in, summaries
 from outlive.journal.transcript import read_decisions
 from outlive.library import arguments
-from outlive.report.folder import report_folder
 
 Place = str | os.PathLike[str]
 
@@ -93,9 +91,11 @@ def run(
             raise InputError(f"Other processes cannot import {lent}. Put it in a module, or leave jobs out.")
         with Run.of(grid, arguments.tell) as playing, contextlib.closing(Blocking()) as blocking:
             blocking.run(playing.play(_Quiet()))
+        from outlive.report.folder import report_folder  # with NumPy, which refused input never needs
+
         played = list(playing.summaries())
         _, page = report_folder(playing.folder, played, arguments.tell)
-        return _results(Study.of(played), page and page.absolute())
+        return _results(played, page and page.absolute())
 
 
 def load(*places: Place) -> Results:
@@ -104,7 +104,7 @@ def load(*places: Place) -> Results:
     with arguments.one_error():
         if not (found := list(summaries(journals_in(paths), arguments.tell))):
             raise InputError(f"There is no journal in {', '.join(map(str, paths)) or 'no place'}.")
-        return _results(Study.of(found), None)
+        return _results(found, None)
 
 
 def load_decisions(journal: Place) -> list[dict[str, Any]]:
@@ -135,5 +135,7 @@ class _Quiet(Audience):
                 warnings.warn(warning, stacklevel=1)
 
 
-def _results(study: Study, page: Path | None) -> Results:
-    return Results(**json.loads(json.dumps(study.to_json())), report=page)
+def _results(episodes: Sequence[Summary], page: Path | None) -> Results:
+    from outlive.analysis.study import Study
+
+    return Results(**json.loads(json.dumps(Study.of(episodes).to_json())), report=page)
