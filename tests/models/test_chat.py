@@ -12,11 +12,11 @@ from support.model_server import ModelServer
 _OF_THE_SDKS_RETRIES = {"x-stainless-retry-count", "x-stainless-read-timeout"}
 
 
-@pytest.mark.parametrize("organization", ["", "org-1"])
-def test_the_request_and_the_completion_are_the_sdks_own(organization, monkeypatch):
-    monkeypatch.delenv("OPENAI_ORG_ID", raising=False)
-    if organization:
-        monkeypatch.setenv("OPENAI_ORG_ID", organization)
+@pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/", "/api/openai/v1"])
+@pytest.mark.parametrize("variables", [{}, {"OPENAI_ORG_ID": "org-1", "OPENAI_CUSTOM_HEADERS": "user-agent: mine"}])
+def test_the_request_and_the_completion_are_the_sdks_own(path, variables, monkeypatch):
+    for name, text in variables.items():
+        monkeypatch.setenv(name, text)
 
     async def ask(client):
         return await client.chat.completions.create(
@@ -33,7 +33,7 @@ def test_the_request_and_the_completion_are_the_sdks_own(organization, monkeypat
             return theirs, await ask(ChatClient(url, "key", http))
 
     with ModelServer("wait") as server:
-        theirs, ours = asyncio.run(both(server.base_url))
+        theirs, ours = asyncio.run(both(server.base_url.removesuffix("/v1") + path))
     assert ours.choices[0].message.content == "wait"
     assert (ours.choices, ours.usage) == (theirs.choices, theirs.usage)
     expected, sent = server.requests

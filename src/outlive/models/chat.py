@@ -21,13 +21,13 @@ class ChatClient(AsyncOpenAI):
     def __init__(self, url: str, key: str, http: httpx2.AsyncClient) -> None:
         super().__init__(api_key=key, base_url=url, http_client=http, max_retries=0)
         self._http = http
-        self._chat_url = httpx2.URL(f"{self.base_url}chat/completions")
+        self._chat_url = httpx2.URL(f"{url.rstrip('/')}/chat/completions")
         self._chat_headers = {"Authorization": f"Bearer {key}", **self.default_headers}
 
     async def post(self, path: str, **call: Any) -> Any:
         options = call.get("options", {})
-        named = {**self._chat_headers, **options.get("headers", {})}
-        headers = {name.lower(): text for name, text in named.items() if isinstance(text, str)}
+        named = (*self._chat_headers.items(), *options.get("headers", {}).items())
+        headers = {name.lower(): text for name, text in named if isinstance(text, str)}
         if path != "/chat/completions" or call.get("stream") or options.get("params") or _RAW_RESPONSE in headers:
             return await super().post(path, **call)
         body = compact({**call["body"], **options.get("extra_json", {})})
