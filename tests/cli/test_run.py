@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +91,13 @@ def test_a_python_agent_may_be_a_function_or_a_class(tmp_path):
     assert notes == ["1 Dlvl:1 None", "2 Dlvl:1 SUCCESS", "3 Dlvl:1 SUCCESS"]
 
 
+def test_files_beside_a_users_agent_do_not_stand_in_for_what_the_report_imports(tmp_path):
+    (tmp_path / "mine.py").write_text(MINE)
+    for name in ("gzip", "xml", "numpy", "jinja2"):
+        (tmp_path / f"{name}.py").touch()
+    assert "Outlive report" in Path(run_json(*SHORT, "--agent", "py:mine:text")["report"]).read_text()
+
+
 def test_an_exception_ends_its_own_episode_and_is_left_out_of_the_means(tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
     result = run_json(*SHORT, "--agent", "py:mine:broken", "--agent", "py:mine:quitter", "--agent", "idle", status=1)
@@ -143,6 +151,26 @@ def test_an_interrupted_run_keeps_its_results_and_a_whole_journal(stop):
     (episode,) = json.loads(output)["episodes"]
     assert (run.returncode, episode["ending"]) == (130, "stopped")
     assert "Verified" in outlive("replay", episode["journal"], "--verify").stdout
+
+
+IMPATIENT = """
+import os, signal
+from outlive.worlds.town.registry import Registry
+
+def agent(observation, outcome):
+    if observation.decision == 3 and os.environ.get("IMPATIENT"):
+        Registry.checkpoint = lambda *_: signal.raise_signal(signal.SIGINT)  # as the world closes
+        signal.raise_signal(signal.SIGINT)
+    return "wait"
+"""
+
+
+def test_a_second_interrupt_while_an_episode_ends_leaves_it_to_resume(tmp_path):
+    (tmp_path / "mine.py").write_text(IMPATIENT)
+    flags = ("--agent", "py:mine:agent", "--seeds", 1, "--max-decisions", 30, "--out", "run")
+    assert "outlive resume" in outlive("run", "town", *flags, env={"IMPATIENT": "1"}, status=130).stderr
+    (episode,) = json.loads(outlive("resume", "run", "--json").stdout)["episodes"]
+    assert (episode["ending"], episode["decisions"]) == ("horizon", 30)
 
 
 def test_worlds_lists_settings_and_verbs():

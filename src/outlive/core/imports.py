@@ -3,6 +3,8 @@
 import importlib
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from outlive.core.errors import InputError
@@ -10,6 +12,7 @@ from outlive.core.names import unknown
 
 PREFIX = "py:"
 _lent: dict[str, object] = {}
+_put_first: set[str] = set()
 
 
 def search_in(folder: str) -> None:
@@ -27,6 +30,7 @@ def load(spec: str, what: str) -> object:
         raise InputError(f"Write the {what} as py:module:name, not {spec}.")
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, here)
+        _put_first.add(here)
     try:
         module = importlib.import_module(module_name)
     except Exception as error:
@@ -38,6 +42,17 @@ def load(spec: str, what: str) -> object:
         raise InputError(f"{module_name}: {unknown('name', name, (n for n in dir(module) if n[0] != '_'))}")
     target: object = getattr(module, name)
     return target
+
+
+@contextmanager
+def unshadowed() -> Iterator[None]:
+    """For our own late imports, which must not find a user's `gzip.py` in the folder that `load` put first."""
+    whole = sys.path
+    sys.path = sorted(whole, key=_put_first.__contains__)
+    try:
+        yield
+    finally:
+        sys.path = whole
 
 
 def spec_of(target: object) -> str:

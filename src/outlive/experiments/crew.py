@@ -28,7 +28,7 @@ from outlive.scripts.knowledge import KnowledgeBase
 
 @dataclass
 class Performance:
-    """An episode under way. It has a `row` once `play` is over, even if that was cancelled."""
+    """An episode under way. It has a `row` once `play` is over, even if that was cancelled once."""
 
     episode: Episode
     driver: Driver

@@ -122,7 +122,8 @@ class Run:
                 try:
                     await performance.play()
                 finally:
-                    self.note(job, performance.row, audience)
+                    if performance.episode.row:  # a second Ctrl-C cuts its ending short, and leaves it to `resume`
+                        self.note(job, performance.row, audience)
 
 
 def prepare(cells: Iterable[Cell], staffing: Staffing, tell: Callable[[str], None]) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from outlive.analysis.wording import number, table_lines
 from outlive.core.blocking import Blocking
 from outlive.core.errors import InputError
-from outlive.core.imports import is_lent
+from outlive.core.imports import is_lent, unshadowed
 from outlive.core.json import JsonObject
 from outlive.core.world import Table
 from outlive.experiments.grid import Entrant
@@ -91,7 +91,8 @@ def run(
             raise InputError(f"Other processes cannot import {lent}. Put it in a module, or leave jobs out.")
         with Run.of(grid, arguments.tell) as playing, contextlib.closing(Blocking()) as blocking:
             blocking.run(playing.play(_Quiet()))
-        from outlive.report.folder import report_folder  # with NumPy, which refused input never needs
+        with unshadowed():  # it brings NumPy, which refused input never needs
+            from outlive.report.folder import report_folder
 
         played = list(playing.summaries())
         _, page = report_folder(playing.folder, played, arguments.tell)
@@ -136,6 +137,7 @@ class _Quiet(Audience):
 
 
 def _results(episodes: Sequence[Summary], page: Path | None) -> Results:
-    from outlive.analysis.study import Study
+    with unshadowed():
+        from outlive.analysis.study import Study
 
     return Results(**json.loads(json.dumps(Study.of(episodes).to_json())), report=page)
