@@ -159,7 +159,7 @@ from outlive.worlds.town.registry import Registry
 
 def agent(observation, outcome):
     if observation.decision == 3 and os.environ.get("IMPATIENT"):
-        Registry.checkpoint = lambda *_: signal.raise_signal(signal.SIGINT)  # as the world closes
+        Registry.checkpoint = lambda *_, **__: signal.raise_signal(signal.SIGINT)  # as the world closes
         signal.raise_signal(signal.SIGINT)
     return "wait"
 """
