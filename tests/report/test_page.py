@@ -179,7 +179,8 @@ def test_a_page_of_the_users_own_is_not_replaced(tmp_path):
 
 
 def test_the_samples_of_released_formats_are_reported(tmp_path):
-    assert len(json_of("report", SAMPLES, "--out", tmp_path)["episodes"]) == len(list(SAMPLES.rglob("*.jsonl")))
+    journals = {str(path) for path in SAMPLES.rglob("*.jsonl") if not path.name.startswith("examples-")}
+    assert {each["journal"] for each in json_of("report", SAMPLES, "--out", tmp_path)["episodes"]} == journals
 
 
 def test_wrong_input_is_refused(tmp_path):

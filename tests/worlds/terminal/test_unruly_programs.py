@@ -58,7 +58,8 @@ def test_a_password_prompt_is_known_for_one_and_can_be_answered(shell):
 
 
 def test_a_question_to_the_terminal_is_answered(shell):
-    shell.do("run", command=r"clear; printf 'ab\e[6n'; read -rsd R at; echo ${at#*[}")
+    # As its prompt, the question is put once echo is off. Any sooner, and a quick answer would show.
+    shell.do("run", command=r"clear; read -rsd R -p $'ab\e[6n' at; echo ${at#*[}")
     assert shell.state.output == "ab1;3"
 
 
