@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.command import OUTLIVE, environment, journal_lines, outlive, refusal, replies_file, run_json
+from support.model_server import ModelServer
 
 SHORT = ("nethack", "--max-decisions", 3)
 
@@ -96,6 +97,23 @@ def test_files_beside_a_users_agent_do_not_stand_in_for_what_the_report_imports(
     for name in ("gzip", "xml", "numpy", "jinja2"):
         (tmp_path / f"{name}.py").touch()
     assert "Outlive report" in Path(run_json(*SHORT, "--agent", "py:mine:text")["report"]).read_text()
+
+
+def test_nor_for_what_a_world_or_a_model_imports_on_first_use(tmp_path):
+    (tmp_path / "mine.py").write_text(MINE)
+    for name in ("pyavt", "httpx2", "openai"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
+    with ModelServer("search()") as server:
+        agents = ("--agent", "py:mine:text", "--agent", "openai/fake", "--base-url", server.base_url)
+        assert [each["ending"] for each in run_json(*SHORT, *agents)["episodes"]] == ["horizon"] * 2
+
+
+def test_a_users_modules_come_before_installed_ones_and_may_be_imported_late(tmp_path):
+    (tmp_path / "beside.py").write_text("REPLY = 'search()'")
+    for name in ("this", "tabnanny"):  # the standard library has both
+        (tmp_path / f"{name}.py").write_text("def play(*_):\n    import beside\n    return beside.REPLY")
+    episodes = run_json(*SHORT, "--agent", "py:this:play", "--agent", "py:tabnanny:play")["episodes"]
+    assert [(each["ending"], each["metrics"]["invalid_replies"]) for each in episodes] == [("horizon", 0)] * 2
 
 
 def test_an_exception_ends_its_own_episode_and_is_left_out_of_the_means(tmp_path):

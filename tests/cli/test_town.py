@@ -7,7 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from outlive.cli.scene import scene
+from outlive.journal.transcript import read_decisions
 from support.command import journal_lines, outlive, run_json
 from support.model_server import ModelServer
 from support.ollama import real_ollama
@@ -70,7 +73,7 @@ def test_an_isolated_agent_that_breaks_costs_the_others_nothing_and_is_not_score
     assert (lost["ending"], lost["decisions"], lost["harness_share"]) == ("harness_error", 2, 1)
     assert "resident1 raised ValueError: No idea." in lost["cause"]
     assert [(each["survived"], each["cause"]) for each in (row, *others)] == [(horizon, "max_time")] * 3
-    assert "1 given up" in done.stdout and "leave out 1 resident " in done.stdout
+    assert "1 given up" in done.stdout and "leave out 1 actor " in done.stdout
     assert verified(row)
 
 
@@ -156,6 +159,23 @@ def test_a_player_holds_the_first_seat_and_the_cast_fills_the_rest():
     end = json.loads(outlive("play", "act", start["id"], "rest(hours=48)", "--json").stdout)
     assert (end["done"], end["outcome"]["code"], end["episode"]["metrics"]["alive"]) == (True, "DIED", 9)
     assert verified(end["episode"])
+
+
+def test_state_files_that_cannot_be_written_are_told_of_and_change_no_result():
+    Path("out").mkdir()
+    Path("out/idle-seed1.residents").write_text("in the way")
+    done = outlive("run", "town", "--agent", "idle", "--max-time", 3, "--out", "out")
+    (row,) = journal_lines("out/idle-seed1.jsonl", "end")
+    assert "state.json could not always be written" in done.stdout
+    assert row["metrics"]["failed_checkpoints"] > 0 and verified(row)
+
+
+def test_the_rows_of_the_dead_are_red():
+    row = town("--set", "seats.0.agent=idle", "--set", "residents=3", "--max-time", 45)
+    last = [each for each in read_decisions(Path(row["journal"])) if each.overview][-1]
+    console = Console(width=200, height=50)
+    red = [each.text for each in console.render(scene(console, "", [last], "")) if str(each.style) == "red"]
+    assert [text.split()[0] for text in red] == ["resident1"] and "died at 38 h" in red[0]
 
 
 def test_watching_shows_the_residents_and_the_stocks():

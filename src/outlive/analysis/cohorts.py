@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from zlib import crc32
 
+from outlive.analysis.guard_sets import guard_words
 from outlive.analysis.intervals import ENOUGH_EPISODES
 from outlive.analysis.survival import Life
-from outlive.analysis.wording import guard_words
 from outlive.core.json import compact
 from outlive.core.world import DEATHS, SCORED
 from outlive.journal.lines import EpisodeRow, StartLine

@@ -8,9 +8,9 @@ from typing import Literal
 
 from outlive.analysis.cohorts import Cohort
 from outlive.analysis.groups import Group
+from outlive.analysis.guard_sets import guards_in
 from outlive.analysis.intervals import ENOUGH_EPISODES, Measure, mean
 from outlive.analysis.survival import log_rank
-from outlive.analysis.wording import guards_in
 from outlive.journal.lines import EpisodeRow
 
 _MAX_GROUPS_FOR_ALL_PAIRS = 6

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from outlive.analysis.contrasts import Comparison, Effect
 from outlive.analysis.groups import Group
 from outlive.analysis.intervals import ENOUGH_EPISODES, Measure
+from outlive.analysis.quantities import counted, dollars
 from outlive.analysis.study import Standings
-from outlive.analysis.wording import counted, dollars
 from outlive.core.world import SCORED
 
 WAYS = {"together": "together", "alone": "alone", "left_out": "left out"}
@@ -102,13 +102,12 @@ def _caveats(group: Group, share: bool) -> Iterator[str]:
     if (seeds := group.cohort.seeds) < len(group.cohort.scored):
         yield f"its episodes share {counted(seeds, 'seeds')}, so the intervals say little of other seeds"
     if lost := sum(life.ending not in SCORED for row in rows if row.ending in SCORED for life in row.actors):
-        yield f"the means leave out {counted(lost, 'residents')} whose process was given up"
+        yield f"the means leave out {counted(lost, 'actors')} whose process was given up"
     if invalid := sum(count for row in rows if isinstance(count := row.metrics.get("invalid_replies"), int)):
         yield f"{invalid:,} of {sum(row.decisions for row in rows):,} replies were invalid"
     if share and (harness_share := group.value("mean_harness_share") or 0) >= 0.005:
         yield f"the harness chose {harness_share:.0%} of the actions"
     for row in rows:
-        if isinstance(errors := row.metrics.get("rule_errors"), dict):
-            yield from (f"the rule {rule} was passed over, as: {cause}" for rule, cause in errors.items())
+        yield from row.caveats
     if (tokens := group.tokens).input:
         yield f"{tokens.input:,} input tokens ({tokens.cached:,} cached) and {tokens.output:,} output"

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from outlive.analysis.cohorts import Cohort, cohorts
 from outlive.analysis.contrasts import Comparison, Effect, comparisons, effects
 from outlive.analysis.groups import Group, sum_up
+from outlive.analysis.guard_sets import guard_words, guards_in
 from outlive.analysis.survival import followed_until
-from outlive.analysis.wording import guard_words, guards_in
 from outlive.core.json import JsonObject
 from outlive.journal.summary import Summary
 

@@ -1,33 +1,12 @@
-"""Decisions and results in words, for every command that shows them."""
+"""What happened in an episode, in words, for every command that shows it."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
+from outlive.analysis.quantities import counted, table_lines
 from outlive.core.action import Action
-from outlive.core.guard import GUARD_ORDER, SCRIPT_GUARDS
-from outlive.core.world import Table
 from outlive.journal.lines import EpisodeRow, OverviewLine, ScriptLine
 from outlive.journal.transcript import Attempt, Decision
-
-
-def number(value: float | None, places: int = 0) -> str:
-    return "-" if value is None else f"{value:,.{places}f}"
-
-
-def counted(value: float, plural: str) -> str:
-    return f"{round(value, 1):,.10g} {plural.removesuffix('s') if value == 1 else plural}"
-
-
-def dollars(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    return f"${value:,.2f}" if value == 0 or value >= 1 else f"${value:.{4 if value >= 0.001 else 6}f}"
-
-
-def table_lines(table: Table) -> list[str]:
-    cells = [table.columns, *([str(cell) for cell in row] for row in table.rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=False)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def overview_words(overview: OverviewLine) -> str:
@@ -79,20 +58,6 @@ def result_words(row: EpisodeRow, time_unit: str | None) -> str:
     cause = f" ({row.cause})" if row.cause else ""
     lasted = f"{counted(row.survived, time_unit or 'time units')} and {counted(row.decisions, 'decisions')}"
     return f"{row.ending}{cause} after {lasted}; progress {row.progress:.2f}"
-
-
-def guards_in(sets: Iterable[Sequence[str]]) -> tuple[str, ...]:
-    used = dict.fromkeys(name for each in sets for name in each)
-    return tuple(name for name in dict.fromkeys([*GUARD_ORDER, *used]) if name in used)
-
-
-def guard_words(guards: Sequence[str], beside: Iterable[Sequence[str]]) -> str:
-    """The guards of scripts, and users' own, count towards "all" if any set `beside` this one has them."""
-    every = guards_in([*beside, guards, [name for name in GUARD_ORDER if name not in SCRIPT_GUARDS]])
-    missing = [name for name in every if name not in guards]
-    if len(guards) <= len(missing):
-        return ", ".join(guards) or "none"
-    return f"all but {', '.join(missing)}" if missing else "all"
 
 
 def vitals_of(decision: Decision) -> dict[str, str]:

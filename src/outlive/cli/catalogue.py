@@ -11,6 +11,7 @@ from outlive.experiments import registry
 from outlive.experiments.settings import load_scenario, scenario_names
 from outlive.experiments.stage import Stage
 from outlive.models.settings import ModelSettings
+from outlive.spatial.casting import SPATIAL, can_play
 
 _MAX_VALUE_CHARS = 30
 
@@ -31,7 +32,7 @@ def describe_world(world: str) -> None:
     sections = {
         "Scenarios": (f"{name}:{each}  {scenario.description}" for each, scenario in scenarios.items()),
         "Agents": [
-            ", ".join([*registry.scripted_agents(kind), *["spatial[:DIR]"] * registry.is_nethack(kind)]),
+            ", ".join([*registry.scripted_agents(kind), *[f"{SPATIAL}[:DIR]"] * can_play(kind)]),
             "provider/model, replies:FILE, py:module:name",
         ],
         "Guards": [", ".join(stage.guards)],

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from outlive.analysis.post_mortem import PostMortem, examine
-from outlive.analysis.wording import call_words, counted, in_order, outcome_words, script_words, vitals_of
+from outlive.analysis.quantities import counted
+from outlive.analysis.wording import call_words, in_order, outcome_words, script_words, vitals_of
 from outlive.cli.output import show, tell
 from outlive.core.json import JsonObject
 from outlive.core.world import DEATHS

@@ -7,15 +7,9 @@ from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from outlive.analysis.wording import (
-    counted,
-    decision_words,
-    dollars,
-    guard_words,
-    overview_words,
-    result_words,
-    step_words,
-)
+from outlive.analysis.guard_sets import guard_words
+from outlive.analysis.quantities import counted, dollars
+from outlive.analysis.wording import decision_words, overview_words, result_words, step_words
 from outlive.cli.scene import scene
 from outlive.core.json import JsonObject
 from outlive.core.text import plain

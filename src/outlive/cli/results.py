@@ -12,13 +12,13 @@ from rich.text import Text
 from outlive.analysis import findings
 from outlive.analysis.groups import Group
 from outlive.analysis.intervals import Measure
+from outlive.analysis.quantities import dollars, number
 from outlive.analysis.study import Standings, Study
-from outlive.analysis.wording import dollars, number
 from outlive.core.text import plain
 from outlive.core.world import SCORED, Ending
 from outlive.journal.lines import ActorRow
 
-_MAX_RESIDENTS, _MAX_CAUSES = 20, 3
+_MAX_ACTORS, _MAX_CAUSES = 20, 3
 _FEW_GROUPS = 4
 
 
@@ -29,7 +29,7 @@ def print_results(study: Study) -> None:
         console.width = 200  # a pipe has no edge to fold at
     for world in study.worlds:
         few = world.groups if len(world.groups) <= (2 if world.effects else _FEW_GROUPS) else ()
-        tables = [_ranking(world), _scripts(world.groups), *(_residents(group, few) for group in few), *_effects(world)]
+        tables = [_ranking(world), _scripts(world.groups), *(_actors(group, few) for group in few), *_effects(world)]
         for table in filter(None, tables):
             console.print(table)
         for lines, style in ((_findings(world, few), ""), (_notes(world, few), "dim")):
@@ -99,12 +99,12 @@ def _scripts(groups: Sequence[Group]) -> Table | None:
     return table if table.rows else None
 
 
-def _residents(group: Group, beside: Sequence[Group]) -> Table | None:
+def _actors(group: Group, beside: Sequence[Group]) -> Table | None:
     """Its episodes, seat by seat."""
     seats = list(zip(*(row.actors for row in group.cohort.rows if row.ending in SCORED), strict=False))
     figures = [group.cohort.time_unit, "progress", "decisions", "cost"]
-    table = _table(["resident", "agent"], figures, ["endings"], title=group.label if len(beside) > 1 else "")
-    for lives in seats[:_MAX_RESIDENTS]:
+    table = _table(["actor", "agent"], figures, ["endings"], title=group.label if len(beside) > 1 else "")
+    for lives in seats[:_MAX_ACTORS]:
         costs = [life.cost_usd for life in lives]
         endings = Counter(map(_fate, lives))
         _add(
@@ -117,8 +117,8 @@ def _residents(group: Group, beside: Sequence[Group]) -> Table | None:
             dollars(None if None in costs else sum(filter(None, costs))),
             ", ".join(f"{count} {ending}" for ending, count in endings.most_common()),
         )
-    if len(seats) > _MAX_RESIDENTS:
-        table.caption = f"--json has the other {len(seats) - _MAX_RESIDENTS}."
+    if len(seats) > _MAX_ACTORS:
+        table.caption = f"--json has the other {len(seats) - _MAX_ACTORS}."
     return table if seats else None
 
 

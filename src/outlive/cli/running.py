@@ -9,11 +9,10 @@ import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from outlive.analysis.wording import dollars
+from outlive.analysis.quantities import dollars
 from outlive.cli.output import show, tell
 from outlive.cli.progress import Progress
 from outlive.core.errors import InputError
-from outlive.core.imports import unshadowed
 from outlive.core.world import SCORED, Ending
 from outlive.experiments.estimate import estimate
 from outlive.experiments.fork import forking
@@ -55,10 +54,10 @@ def _perform(
                     raise
                 tell(f"Error: {error}")
                 broken = True
-        with unshadowed():  # NumPy and Jinja are a fifth of the start-up, and refused input never needs them
-            from outlive.analysis.study import Study
-            from outlive.cli.reporting import present
-            from outlive.report.folder import report_folder
+        # NumPy and Jinja are a fifth of the start-up, and refused input never needs them.
+        from outlive.analysis.study import Study
+        from outlive.cli.reporting import present
+        from outlive.report.folder import report_folder
 
         own = list(playing.summaries())
         study, page = report_folder(playing.folder, own, tell)

@@ -10,7 +10,8 @@ from rich.style import Style as RichStyle
 from rich.table import Table
 from rich.text import Text
 
-from outlive.analysis.wording import action_words, decision_words, in_order, outcome_words, script_words, table_lines
+from outlive.analysis.quantities import table_lines
+from outlive.analysis.wording import action_words, decision_words, in_order, outcome_words, script_words
 from outlive.core.frame import Frame, Style
 from outlive.core.text import plain
 from outlive.journal.lines import ScriptLine
@@ -59,7 +60,7 @@ def _overview_text(decision: Decision, height: int) -> Text:
     lines: list[Text] = []
     for table in decision.overview.tables:
         head, *rows = map(plain, table_lines(table))
-        lines += [Text(head, "bold"), *(Text(row, "red" if " died " in row else "") for row in rows), Text()]
+        lines += [Text(head, "bold"), *(Text(row, "red" * (at in table.dead)) for at, row in enumerate(rows)), Text()]
     if len(lines) - 1 > height:
         lines[max(1, height) - 1 :] = [Text(f"and {len(lines) - height} more", "dim"), Text()]
     return Text("\n", no_wrap=True).join(lines[:-1])

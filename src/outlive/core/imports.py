@@ -3,16 +3,15 @@
 import importlib
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 from outlive.core.errors import InputError
 from outlive.core.names import unknown
 
 PREFIX = "py:"
 _lent: dict[str, object] = {}
-_put_first: set[str] = set()
 
 
 def search_in(folder: str) -> None:
@@ -28,11 +27,8 @@ def load(spec: str, what: str) -> object:
     module_name, _, name = spec.removeprefix(PREFIX).partition(":")
     if not module_name or not name:
         raise InputError(f"Write the {what} as py:module:name, not {spec}.")
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)
-        _put_first.add(here)
     try:
-        module = importlib.import_module(module_name)
+        module = _import_from_here(module_name)
     except Exception as error:
         advice = " Give a module's name, such as folder.file, and not a path." * bool(
             re.search(r"/|\.py$", module_name)
@@ -44,15 +40,15 @@ def load(spec: str, what: str) -> object:
     return target
 
 
-@contextmanager
-def unshadowed() -> Iterator[None]:
-    """For our own late imports, which must not find a user's `gzip.py` in the folder that `load` put first."""
-    whole = sys.path
-    sys.path = sorted(whole, key=_put_first.__contains__)
+def _import_from_here(module_name: str) -> ModuleType:
+    """Afterwards the folder comes last, or a user's `gzip.py` would stand in for what we import on first use."""
+    sys.path.insert(0, here := str(Path.cwd()))
     try:
-        yield
+        return importlib.import_module(module_name)
     finally:
-        sys.path = whole
+        with suppress(ValueError):  # the module may have set a path of its own
+            sys.path.remove(here)
+        search_in(here)
 
 
 def spec_of(target: object) -> str:

@@ -53,7 +53,8 @@ class Rulebook:
 
     `resources` are what costs can name. To a script, a unit of time is `unit_ms`, and `wait` gives the action that
     passes up to so many units, or None if they are too few. To outlast a death by `reprieve` is to have been rescued.
-    `stakes` works out what the conditions of `hazards` need beyond the state.
+    `stakes` works out what the conditions of `hazards` need beyond the state. `machine_metrics` name those of a score
+    that depend on the machine, so that a re-execution need not repeat them.
     The world gives the fields down to `facade`.
     Guards add `guidance` for the agent, and if `strict`, `demands`: fields that its actions must have, each with
     its JSON schema. `script_help` is empty unless a reply may be a script.
@@ -71,6 +72,7 @@ class Rulebook:
     reprieve: float = 100
     hazards: tuple[HazardRule, ...] = ()
     stakes: Callable[[Action, Observation[State]], JsonObject] | None = None
+    machine_metrics: tuple[str, ...] = ()
     facade: Facade | None = None
     strict: bool = False
     guidance: tuple[str, ...] = ()

@@ -81,7 +81,7 @@ class Verdict:
 class Score:
     """`survived` is in world time, and `progress` runs from 0 to 100. With several `actors`, each has its own.
 
-    An actor has a `verdict` if it left before the episode ended.
+    An actor has a `verdict` if it left before the episode ended. `caveats` are shown with the results, as clauses.
     """
 
     survived: float
@@ -89,12 +89,16 @@ class Score:
     metrics: JsonObject = field(default_factory=dict)
     actors: Mapping[str, "Score"] = field(default_factory=dict)
     verdict: Verdict | None = None
+    caveats: Sequence[str] = ()
 
 
 class Table(NamedTuple):
+    """`dead` has the indices of the rows that show an actor who has died."""
+
     title: str
     columns: tuple[str, ...]
     rows: Sequence[Sequence[str | int | float]]
+    dead: Sequence[int] = ()
 
 
 class World(Protocol):

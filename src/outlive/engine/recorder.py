@@ -159,6 +159,7 @@ class Recorder:
                 "journal": self._journal.name,
                 "digest": self._digest.hexdigest(),
                 "actors": actors,
+                "caveats": score.caveats,
             }
         )
 

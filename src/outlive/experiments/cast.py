@@ -11,7 +11,7 @@ from outlive.core.agent import Agent, Seat
 from outlive.core.errors import InputError
 from outlive.core.scenario import Casting
 from outlive.engine.episode import Episode
-from outlive.experiments.registry import PREFIXES, SPATIAL, agent_fault, is_nethack, scripted_agents
+from outlive.experiments.registry import PREFIXES, agent_fault, scripted_agents
 from outlive.experiments.stage import Stage
 from outlive.files.errors import FileError
 from outlive.files.json_lines import read_strings
@@ -20,6 +20,7 @@ from outlive.models.budget import Budget
 from outlive.models.model import Model
 from outlive.models.providers import open_model
 from outlive.models.settings import ModelSettings
+from outlive.spatial.casting import SPATIAL, cast_spatial
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,21 +99,9 @@ def cast_script(spec: str, stage: Stage, replies: Sequence[str] | None) -> Calla
     if spec.startswith("py:"):
         return python_agent(load_own(spec, "agent"), spec)
     if spec.partition(":")[0] == SPATIAL:
-        return _spatial(spec, stage)
+        return cast_spatial(spec, stage.kind)
     if fault := agent_fault(spec, stage.kind):
         raise InputError(fault)
     scripted = scripted_agents(stage.kind)[spec]
     scripted(Seat("", 0, stage.rulebook))  # one that cannot play this scenario says so before the run
     return scripted
-
-
-def _spatial(spec: str, stage: Stage) -> Callable[[Seat], Agent]:
-    if not is_nethack(stage.kind):
-        raise InputError(f"{spec} plays NetHack, and no other world. Choose another --agent.")
-    from outlive.spatial.agent import SpatialAgent
-    from outlive.spatial.decoding import SpatialModel
-    from outlive.spatial.folder import SHIPPED
-
-    if spec == f"{SPATIAL}:":
-        raise InputError(f"Write the agent as {SPATIAL}, or as {SPATIAL}:DIR with a model's folder.")
-    return partial(SpatialAgent, SpatialModel.load(user_path(spec.partition(":")[2]) if ":" in spec else SHIPPED))

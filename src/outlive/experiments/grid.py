@@ -11,12 +11,13 @@ from outlive.core.guard import SCRIPT_GUARDS
 from outlive.core.records import copy_with
 from outlive.experiments.cast import Troupe
 from outlive.experiments.plan import Cell
-from outlive.experiments.registry import SPATIAL, choose_guards, located, world_kind
+from outlive.experiments.registry import choose_guards, located, world_kind
 from outlive.experiments.settings import model_settings
 from outlive.experiments.stage import Stage
 from outlive.files.errors import FileError
 from outlive.models.budget import Budget
 from outlive.models.secrets import redact
+from outlive.spatial.casting import SPATIAL
 
 MAX_EPISODES = 200_000
 MAX_CELLS = 10_000

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from outlive.analysis.wording import guard_words
+from outlive.analysis.guard_sets import guard_words
 from outlive.core.errors import InputError
 from outlive.core.json import compact
 from outlive.experiments.past import Past

@@ -17,9 +17,9 @@ from outlive.core.scenario import Scenario
 from outlive.files.text import user_path
 from outlive.guards import own as own_guards
 from outlive.models.secrets import redact
+from outlive.spatial.casting import SPATIAL, can_play
 from outlive.worlds.own.world import World
 
-SPATIAL = "spatial"
 PREFIXES = ("replies:", PREFIX, f"{SPATIAL}:")
 _installed = cache(entry_points)  # each call reads the metadata of every package
 
@@ -93,12 +93,8 @@ def agent_fault(spec: str, kind: WorldKind[Scenario]) -> str | None:
     """Why a SPEC can name no agent of this world."""
     if "/" in spec or spec.startswith(PREFIXES) or spec in (named := [*scripted_agents(kind), SPATIAL]):
         return None
-    known = [name for name in named if name != SPATIAL or is_nethack(kind)]
+    known = [name for name in named if name != SPATIAL or can_play(kind)]
     return f"{unknown('agent', spec, known)} Other forms: provider/model, replies:FILE, py:module:name."
-
-
-def is_nethack(kind: WorldKind[Scenario]) -> bool:
-    return kind is world_kind("nethack")
 
 
 def located(spec: str, folder: Path) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from outlive.core.errors import InputError
 from outlive.core.imports import search_in
+from outlive.core.rulebook import Rulebook
 from outlive.core.settings import SettingError
 from outlive.core.version import __version__
 from outlive.core.world import Ending, Verdict
@@ -45,7 +46,7 @@ def verify(path: Path, tell: Callable[[str], None]) -> Verification:
         _check_world(path, start, produced.popleft(), episode, "verified")
         for line in filter(_is_step, read_journal(path)[1]):
             finished |= isinstance(line, EpisodeRow)
-            if mismatch := _follow(episode, line, produced, past):
+            if mismatch := _follow(episode, line, produced, past, stage.rulebook):
                 if start.outlive_version != __version__:
                     mismatch += f" The guards of Outlive {start.outlive_version}, which wrote it, may differ from ours."
                 break
@@ -89,14 +90,15 @@ def _check_world(path: Path, start: StartLine, ours: Line | None, episode: Episo
     check_version(path, start, ours, verb)
 
 
-def _follow(episode: Episode, line: Line, produced: deque[Line | None], past: Past) -> str | None:
+def _follow(episode: Episode, line: Line, produced: deque[Line | None], past: Past, rulebook: Rulebook) -> str | None:
     """Bring the re-execution up to a recorded line, and say how the two differ."""
     if isinstance(line, ReplyLine) and any(shown.actor == line.actor for shown in episode.pending()):
         episode.submit(line.actor, past.replies[line.decision])
     if isinstance(line, EpisodeRow):
         verdict = Verdict(line.ending, line.cause) if line.ending in _FROM_OUTSIDE else Verdict(Ending.UNFINISHED)
         row = episode.end(verdict)
-        return difference(line, row) if line.digest else None  # there is none if its worker was lost for good
+        # It has no digest if its worker was lost for good.
+        return difference(line, row, rulebook.machine_metrics) if line.digest else None
     mismatch = difference(line, produced.popleft() if produced else None)
     if mismatch and episode.row and not produced:
         return f"{mismatch} It ended as {episode.row.ending} ({episode.row.cause})."

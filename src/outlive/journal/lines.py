@@ -252,6 +252,7 @@ class EpisodeRow(Record):
     digest: str
     metrics: Metrics
     actors: tuple[ActorRow, ...] = ()
+    caveats: tuple[str, ...] = ()
 
 
 Line = StartLine | ObservationLine | ReplyLine | ActionLine | OutcomeLine | ScriptLine | OverviewLine | EpisodeRow

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from outlive.analysis.wording import number, table_lines
+from outlive.analysis.quantities import number, table_lines
 from outlive.core.blocking import Blocking
 from outlive.core.errors import InputError
-from outlive.core.imports import is_lent, unshadowed
+from outlive.core.imports import is_lent
 from outlive.core.json import JsonObject
 from outlive.core.world import Table
 from outlive.experiments.grid import Entrant
@@ -91,8 +91,7 @@ def run(
             raise InputError(f"Other processes cannot import {lent}. Put it in a module, or leave jobs out.")
         with Run.of(grid, arguments.tell) as playing, contextlib.closing(Blocking()) as blocking:
             blocking.run(playing.play(_Quiet()))
-        with unshadowed():  # it brings NumPy, which refused input never needs
-            from outlive.report.folder import report_folder
+        from outlive.report.folder import report_folder  # it brings NumPy, which refused input never needs
 
         played = list(playing.summaries())
         _, page = report_folder(playing.folder, played, arguments.tell)
@@ -137,7 +136,6 @@ class _Quiet(Audience):
 
 
 def _results(episodes: Sequence[Summary], page: Path | None) -> Results:
-    with unshadowed():
-        from outlive.analysis.study import Study
+    from outlive.analysis.study import Study
 
     return Results(**json.loads(json.dumps(Study.of(episodes).to_json())), report=page)

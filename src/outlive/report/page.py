@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from outlive.analysis import findings, wording
+from outlive.analysis import findings, quantities
 from outlive.analysis.study import Study
 from outlive.core.text import plain
 from outlive.core.version import __version__
@@ -67,7 +67,7 @@ def _render(study: Study, folder: Path, embed: Sequence[Path]) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         figures=figures,
         findings=findings,
-        wording=wording,
+        quantities=quantities,
         name_of=lambda journal: _name_of(Path(journal), folder),
     )
 

@@ -11,7 +11,7 @@ from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import AROUND, SQUARES, STRAIGHT, distance, inside, label, square, xy
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.level import Level
-from outlive.worlds.nethack.paths import Routes, on_frontier, passable, path_to
+from outlive.worlds.nethack.paths import Routes, passable, path_to
 from outlive.worlds.nethack.waiting import search_here
 from outlive.worlds.nethack.walking import Walker, locked_doors, walk
 from outlive.worlds.nethack.watch import Watch
@@ -84,7 +84,7 @@ def _follow_guard(hero: Hero, watch: Watch) -> Outcome | None:
 
 def _walk_frontier(hero: Hero, watch: Watch, known_stairs: set[int]) -> Outcome:
     level = hero.level
-    walker = Walker(hero, lambda at: at != hero.at and on_frontier(level, at))
+    walker = Walker(hero, lambda at: at != hero.at and level.borders_unseen(at))
     while True:
         if stop := walker.advance() or watch.alarm():
             return stop

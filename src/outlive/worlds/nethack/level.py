@@ -127,8 +127,11 @@ class Level:
         """Ground with an unseen square beside it. Kept, since every observation asks and few steps change it."""
         if self._frontier is None:
             ground = compress(range(SQUARES), self.costs)
-            self._frontier = frozenset(at for at in ground if not self.unseen.isdisjoint(AROUND[at]))
+            self._frontier = frozenset(filter(self.borders_unseen, ground))
         return self._frontier
+
+    def borders_unseen(self, at: int) -> bool:
+        return not self.unseen.isdisjoint(AROUND[at])
 
     def names_at(self, at: int) -> tuple[str, ...] | None:
         """The items there, or None for a pile that has not been looked through."""

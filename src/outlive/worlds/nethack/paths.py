@@ -72,8 +72,3 @@ def path_to(hero: Hero, wanted: Callable[[int], bool]) -> list[int] | None:
 
 def passable(level: Level, at: int) -> bool:
     return bool(level.costs[at]) and at not in level.locked
-
-
-def on_frontier(level: Level, at: int) -> bool:
-    """Whether standing here would show a square that has never been seen."""
-    return not level.unseen.isdisjoint(AROUND[at])

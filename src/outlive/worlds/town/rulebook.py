@@ -40,6 +40,7 @@ def town_rulebook(scenario: TownScenario) -> TownRulebook:
         unit_ms=HOUR_MS,
         wait=_wait,
         reprieve=48,
+        machine_metrics=("failed_checkpoints",),
         economy=scenario.economy,
     )
 

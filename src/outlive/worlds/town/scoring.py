@@ -49,7 +49,10 @@ def score(town: Town, idle: dict[str, float], retries: dict[str, Retries]) -> Sc
         "failed_checkpoints": town.registry.failures,
     }
     progress = fmean(own.progress for own in actors.values())
-    return Score(round(lived / len(actors), 6), progress, metrics, actors)
+    caveats = [f"the rule {rule} was passed over, as: {cause}" for rule, cause in town.law.errors.items()]
+    if town.registry.failures:
+        caveats.append("a resident's state.json could not always be written, which changes no result")
+    return Score(round(lived / len(actors), 6), progress, metrics, actors, caveats=caveats)
 
 
 class IdleTwin:
@@ -91,7 +94,8 @@ def overview(town: Town) -> tuple[Table, ...]:
         for each in town.residents.values()
     ]
     columns = ("resident", "at", "doing", "hunger", *GOODS)
-    return Table("stocks", ("stock", "amount", "status"), stocks), Table("residents", columns, residents)
+    dead = [index for index, each in enumerate(town.residents.values()) if each.died_ms is not None]
+    return Table("stocks", ("stock", "amount", "status"), stocks), Table("residents", columns, residents, dead)
 
 
 def _doing(resident: Resident) -> str:

@@ -1,0 +1,28 @@
+"""The SPEC `spatial[:DIR]`. Nothing heavy is imported until it is cast."""
+
+from collections.abc import Callable
+from functools import partial
+
+from outlive.core.agent import Agent, Seat
+from outlive.core.errors import InputError
+from outlive.files.text import user_path
+
+SPATIAL = "spatial"
+
+
+def can_play(kind: object) -> bool:
+    from outlive.worlds.nethack.kind import NetHackKind
+
+    return isinstance(kind, NetHackKind)
+
+
+def cast_spatial(spec: str, kind: object) -> Callable[[Seat], Agent]:
+    if not can_play(kind):
+        raise InputError(f"{spec} plays NetHack, and no other world. Choose another --agent.")
+    if spec == f"{SPATIAL}:":
+        raise InputError(f"Write the agent as {SPATIAL}, or as {SPATIAL}:DIR with a model's folder.")
+    from outlive.spatial.agent import SpatialAgent
+    from outlive.spatial.decoding import SpatialModel
+    from outlive.spatial.folder import SHIPPED
+
+    return partial(SpatialAgent, SpatialModel.load(user_path(spec.partition(":")[2]) if ":" in spec else SHIPPED))
