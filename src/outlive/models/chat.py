@@ -5,6 +5,7 @@ from typing import Any
 import httpx2
 from openai import AsyncOpenAI
 from openai.types.chat import ChatCompletion
+from pydantic import ValidationError
 from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 
 from outlive.core.json import compact
@@ -32,7 +33,10 @@ class ChatClient(AsyncOpenAI):
             return await super().post(path, **call)
         body = compact({**call["body"], **options.get("extra_json", {})})
         response = await self._http.post(self._chat_url, content=body, headers=headers)
-        return ChatCompletion.construct(**response.json())
+        try:
+            return ChatCompletion.model_validate_json(response.content)
+        except ValidationError:  # the SDK's way checks nothing, but is the slower by far
+            return ChatCompletion.construct(**response.json())
 
 
 class ForgivingChatModel(OpenAIChatModel):

@@ -20,6 +20,7 @@ _HARMLESS = re.compile(
 )
 _END_OF_MINES = 10
 _PERISHABLE = (Terrain.FOUNTAIN, Terrain.THRONE)  # they can vanish from under the hero
+_PLAIN = (Terrain.FLOOR, Terrain.CORRIDOR)
 _UNSEEN_BLOW = re.compile(r"It (just )?(hits|bites|stings|kicks|butts|touches|misses|swings|thrusts)\b")
 
 
@@ -49,6 +50,7 @@ class Hero:
         self.levels = [self.level]
         self._inventory_stale = True
         self._hp_lost = 0
+        self._is_on_bare_ground = self._has_heard = False
         self._see(self.messages, may_run=False)
 
     @property
@@ -94,7 +96,7 @@ class Hero:
         if "Blind" in self.vitals.conditions or self.engulfed:
             self.underfoot = Underfoot(self.level.terrain[self.at])
             return
-        terrain, here = look.look_down(self.console)
+        terrain, here = self._look_down()
         if terrain or self.level.terrain[self.at] in _PERISHABLE:
             self.level.set_terrain(self.at, terrain or Terrain.FLOOR)
         self.underfoot = replace(here, terrain=here.terrain or self.level.terrain[self.at])
@@ -117,9 +119,18 @@ class Hero:
             if glyph.kind == "terrain" and glyph.terrain is not Terrain.BLANK:
                 self.level.set_terrain(at, glyph.terrain)
 
+    def _look_down(self) -> tuple[Terrain | None, Underfoot]:
+        # After a message the look is needed anyway: the game withholds some messages if they repeat its last.
+        if self._is_on_bare_ground and not self._has_heard:
+            return None, Underfoot("")
+        self._has_heard = False
+        return look.look_down(self.console)
+
     def _see(self, messages: list[str], may_run: bool, keep: bool = False) -> list[str]:
         if keep:
             self.messages += messages
+        self._is_on_bare_ground = False
+        self._has_heard |= bool(messages)
         self._inventory_stale |= not all(map(_HARMLESS.match, messages))
         self.max_depth = max(self.max_depth, self.vitals.depth)
         self.max_xp_level = max(self.max_xp_level, self.vitals.xp_level)
@@ -135,11 +146,18 @@ class Hero:
             self._change_level(at)
         elif distance(at, self.at) > 1 and not may_run:
             self.teleports += 1
+        elif at != self.at and not may_run:
+            self._is_on_bare_ground = self._showed_bare(at)
         self.at = at
         self.engulfed = self._inside_monster()
         if not self.engulfed:
             self._read_map(messages)
         return messages
+
+    def _showed_bare(self, at: int) -> bool:
+        """Before the step onto it. An engraving does not show, but the game announces it. A sink looks like corridor."""
+        glyph, left = self.level.glyph(at), self.level.terrain[self.at]
+        return glyph.kind == "terrain" and glyph.terrain is left and left in _PLAIN and not self.vitals.conditions
 
     def _read_map(self, messages: list[str]) -> None:
         level, conditions = self.level, self.vitals.conditions

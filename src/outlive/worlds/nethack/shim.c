@@ -55,12 +55,30 @@ FOPEN(fopen64)
 OPEN(open)
 OPEN(open64)
 
+/* Every write wakes the reader, who has no use for a screen until the game waits for a key. */
+int fflush(FILE *stream) {
+    return stream == stdout ? 0 : fflush_unlocked(stream);
+}
+
+/* Or a child would print the held output too. */
+pid_t fork(void) {
+    fflush_unlocked(stdout);
+    return REAL(fork)();
+}
+
+/* Or a panic's last words would be lost. */
+void abort(void) {
+    fflush_unlocked(stdout);
+    REAL(abort)();
+    _exit(134);
+}
+
 /* Must match MARKER in shim.py. */
 #undef getc
 int getc(FILE *stream) {
     if (stream == stdin) {
         fputs("\033[?7777z", stdout);
-        fflush(stdout);
+        fflush_unlocked(stdout);
     }
     return getc_unlocked(stream);
 }

@@ -30,7 +30,7 @@ from outlive.worlds.nethack.verbs import SKILLS, STEPS
 from outlive.worlds.nethack.watch import Watch
 
 # Raise this with any change to perception, verbs or skills that could alter a game's digest.
-_RULES_VERSION = 3
+_RULES_VERSION = 4
 _ACTOR = "hero"
 _MAX_MESSAGE_CHARS = 240
 _COMMANDS = {command.verb.name: command for command in (*SKILLS, *STEPS)}
