@@ -123,7 +123,7 @@ class Hero:
         # After a message the look is needed anyway: the game withholds some messages if they repeat its last.
         if self._is_on_bare_ground and not self._has_heard:
             return None, Underfoot("")
-        self._has_heard = False
+        self._is_on_bare_ground = self._has_heard = False
         return look.look_down(self.console)
 
     def _see(self, messages: list[str], may_run: bool, keep: bool = False) -> list[str]:
