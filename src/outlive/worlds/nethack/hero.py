@@ -155,7 +155,7 @@ class Hero:
         return messages
 
     def _showed_bare(self, at: int) -> bool:
-        """Before the step onto it. An engraving does not show, but the game announces it. A sink looks like corridor."""
+        """Before the step onto it. The game announces engravings, which do not show. A sink looks like corridor."""
         glyph, left = self.level.glyph(at), self.level.terrain[self.at]
         return glyph.kind == "terrain" and glyph.terrain is left and left in _PLAIN and not self.vitals.conditions
 
