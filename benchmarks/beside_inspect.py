@@ -23,7 +23,7 @@ from support.command import OUTLIVE, journal_lines, outlive, run_json
 from support.model_server import Answer, ModelServer
 
 INSPECT = str(Path(sys.executable).with_name("inspect"))
-SEED, FEW, MANY, ROUNDS, STARTS = 2, 20, 420, 5, 5
+SEED, FEW, MANY, ROUNDS, STARTS = 2, 20, 1020, 5, 5
 
 
 def recorded(agent: Callable[[Seat], Agent], folder: Path) -> tuple[list[str], list[Prompt]]:
