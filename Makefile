@@ -33,7 +33,7 @@ lint: .venv/.dev $(MINECRAFT)/node_modules
 	cd $(MINECRAFT) && $(NODE)/bin/node node_modules/@biomejs/biome/bin/biome ci --error-on-warnings
 	cd $(MINECRAFT) && $(NODE)/bin/node node_modules/typescript/bin/tsc
 
-soak: .venv/.dev bytecode
+soak: .venv/.models bytecode
 	scripts/get-programs
 	$(BIN)/pytest -m soak --numprocesses auto --capture=no -raP
 
