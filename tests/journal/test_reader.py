@@ -1,10 +1,14 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from outlive.files.errors import FileError
 from outlive.journal.lines import FORMAT
 from outlive.journal.reader import read_journal
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+PARTS = {"tables", "tokens", "actors", "frame", "error", "found", "fork", "earlier"}
 
 
 def read(path):
@@ -72,6 +76,19 @@ def test_a_newer_format_is_refused_by_name_whatever_its_fields(journal):
 def test_unknown_types_and_fields_are_passed_over(sample, lines, journal):
     richer = [changed(line, weather="fine") + b'{"type":"omen","decision":"soon"}\n' for line in lines]
     assert read(journal(*richer)) == read(sample)
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.jsonl")), ids=lambda path: path.name)
+def test_so_are_unknown_fields_in_the_parts_of_a_line(path, journal):
+    def enrich(part):
+        if isinstance(part, list):
+            return list(map(enrich, part))
+        if not isinstance(part, dict):
+            return part
+        return {name: enrich(value) if name in PARTS else value for name, value in part.items()} | {"weather": "fine"}
+
+    richer = [json.dumps(enrich(json.loads(line))).encode() + b"\n" for line in path.read_bytes().splitlines()]
+    assert read(journal(*richer)) == read(path)
 
 
 @pytest.mark.parametrize("content", [b"hello\n", b'{"a": 1}\n', b'{"type":"omen"}\n'])

@@ -4,7 +4,7 @@ import math
 import sys
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue, ValidationInfo
 from pydantic_core import PydanticCustomError
 
 from outlive.core.json import JsonObject
@@ -42,6 +42,11 @@ def _metrics(metrics: dict[str, JsonValue], info: ValidationInfo) -> dict[str, J
         for count in counts.values():
             _figure(count if isinstance(count, int) else math.nan, info)
     return metrics
+
+
+def _known_fields(table: object) -> object:
+    """pydantic refuses unknown fields in a named tuple."""
+    return {name: table[name] for name in Table._fields if name in table} if isinstance(table, dict) else table
 
 
 Number = Annotated[int | float, AfterValidator(_figure)]
@@ -214,7 +219,7 @@ class OverviewLine(DecisionLine):
     """The whole of a world with several actors, which none of them saw."""
 
     time: Time
-    tables: tuple[Table, ...]
+    tables: tuple[Annotated[Table, BeforeValidator(_known_fields)], ...]
 
 
 class ActorRow(Record):
