@@ -92,8 +92,9 @@ def test_a_python_agent_may_be_a_function_or_a_class(tmp_path):
     assert notes == ["1 Dlvl:1 None", "2 Dlvl:1 SUCCESS", "3 Dlvl:1 SUCCESS"]
 
 
-def test_files_beside_a_users_agent_do_not_stand_in_for_what_the_report_imports(tmp_path):
-    (tmp_path / "mine.py").write_text(MINE)
+@pytest.mark.parametrize("folder", [None, "os.path.dirname(__file__)", "'.'"])
+def test_files_beside_a_users_agent_do_not_stand_in_for_what_the_report_imports(tmp_path, folder):
+    (tmp_path / "mine.py").write_text(f"import os, sys\nsys.path.insert(0, {folder})\n" * bool(folder) + MINE)
     for name in ("gzip", "xml", "numpy", "jinja2"):
         (tmp_path / f"{name}.py").touch()
     assert "Outlive report" in Path(run_json(*SHORT, "--agent", "py:mine:text")["report"]).read_text()

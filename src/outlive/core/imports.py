@@ -1,9 +1,9 @@
 """`py:module:name`: a user's own agent, world or guard."""
 
 import importlib
+import os
 import re
 import sys
-from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -42,13 +42,20 @@ def load(spec: str, what: str) -> object:
 
 def _import_from_here(module_name: str) -> ModuleType:
     """Afterwards the folder comes last, or a user's `gzip.py` would stand in for what we import on first use."""
-    sys.path.insert(0, here := str(Path.cwd()))
+    here = Path.cwd()
+
+    def mentions() -> list[str]:
+        return [entry for entry in sys.path if os.path.realpath(entry) == str(here)]
+
+    before = len(mentions())
+    sys.path.insert(0, str(here))
     try:
         return importlib.import_module(module_name)
     finally:
-        with suppress(ValueError):  # the module may have set a path of its own
-            sys.path.remove(here)
-        search_in(here)
+        after = mentions()  # the module may have put its folder first, too
+        for entry in after[: max(0, len(after) - before)]:
+            sys.path.remove(entry)
+        search_in(str(here))
 
 
 def spec_of(target: object) -> str:
