@@ -69,3 +69,19 @@ def test_steps_on_bare_floor_are_one_key_each():
                 game.do("move", **square)
         assert send.call_count == 4
         assert game.state.underfoot.terrain == "floor"
+
+
+def test_the_history_of_messages_is_shown_and_not_taken_for_news():
+    with wizard(seed=2) as (game, _):
+        game.do("keys", text="\x10")
+        assert "There is a staircase up here." in game.state.messages
+        assert game.state.underfoot.terrain == "floor"
+
+
+def test_any_condition_that_the_status_shows_brings_the_look_back():
+    with wizard(seed=2) as (game, magic):
+        magic.afflict("levitating")
+        there, terminal = magic.step_aside(), magic.hero.console.terminal
+        with patch.object(terminal, "send", wraps=terminal.send) as send:
+            game.do("move", **there)
+        assert send.call_args.args == (":",)

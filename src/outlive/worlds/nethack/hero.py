@@ -19,6 +19,7 @@ _HARMLESS = re.compile(
     r"|(The [\w -]+|It) (just )?(bites|hits|misses|is killed|picks up|drops|eats)\b|It's (a wall|solid stone)"
 )
 _END_OF_MINES = 10
+_HISTORY = "\x10"
 _PERISHABLE = (Terrain.FOUNTAIN, Terrain.THRONE)  # they can vanish from under the hero
 _PLAIN = (Terrain.FLOOR, Terrain.CORRIDOR)
 _UNSEEN_BLOW = re.compile(r"It (just )?(hits|bites|stings|kicks|butts|touches|misses|swings|thrusts)\b")
@@ -71,7 +72,13 @@ class Hero:
 
     def press(self, keys: str, *, may_run: bool = False) -> list[str]:
         """`may_run` says that the keys could cover many squares, so that distance is no sign of a teleport."""
-        return self._see(self.console.press(keys), may_run, keep=True)
+        is_history = keys == _HISTORY and not self.prompt
+        messages = self.console.press(keys)
+        if is_history:  # these tell of other squares and turns
+            self.messages += messages
+            self._see([], may_run)
+            return messages
+        return self._see(messages, may_run, keep=True)
 
     def cancel(self) -> list[str]:
         return self._see(self.console.cancel(), may_run=False, keep=True)
@@ -120,7 +127,7 @@ class Hero:
                 self.level.set_terrain(at, glyph.terrain)
 
     def _look_down(self) -> tuple[Terrain | None, Underfoot]:
-        # After a message the look is needed anyway: the game withholds some messages if they repeat its last.
+        # A message may announce what lies here. Looking also ends the game's silence about a message that repeats.
         if self._is_on_bare_ground and not self._has_heard:
             return None, Underfoot("")
         self._is_on_bare_ground = self._has_heard = False
