@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import threading
 import time
 from pathlib import Path
@@ -192,3 +193,8 @@ def test_a_real_model_lives_in_a_small_town():
     assert (row["ending"], row["decisions"]) == ("horizon", 12)
     assert journal_lines(row["journal"], "action")
     assert verified(row)
+
+
+def test_a_stored_caveat_is_reported(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "samples" / "format-1-town-deaths.jsonl", tmp_path)
+    assert "the rule odd was passed over" in outlive("report", tmp_path).stdout

@@ -111,6 +111,11 @@ def test_a_town_replay_shows_everyone_and_follows_one_resident(games, open_repor
     expect(page.locator("#steps")).to_contain_text("starved")
     expect(page.locator("#screen .acting")).to_contain_text("resident2")
     expect(page.locator("#screen")).to_contain_text("burned")
+    pick(page, SAMPLES / "format-1-town-deaths.jsonl")
+    expect(page.locator("#result")).to_contain_text("idle")
+    page.evaluate("go(player.decisions.length - 1)")
+    expect(page.locator("#screen .dead")).to_have_count(1)
+    expect(page.locator("#screen .dead")).to_contain_text("resident1")
 
 
 def test_only_so_many_are_embedded_and_any_other_opens_on_demand(games, open_report, tmp_path):

@@ -136,9 +136,7 @@ def why(
     rescue: Annotated[
         bool, typer.Option("--rescue", help="Find the last decision from which expert would have lived.")
     ] = False,
-    actor: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which resident. [default: the first to die]")
-    ] = None,
+    actor: Annotated[str | None, typer.Option(metavar="NAME", help="Which actor. [default: the first to die]")] = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Say how an episode ended, whose fault that was, and what led to it."""

@@ -50,8 +50,8 @@ function span([text, style]) {
 }
 
 function overviewTable(table, actor) {
-  const rows = table.rows.map((cells) => {
-    const isDead = cells.some((cell) => /^died\b/.test(cell));
+  const rows = table.rows.map((cells, index) => {
+    const isDead = table.dead?.includes(index);
     const className = `${cells[0] === actor ? "acting" : ""} ${isDead ? "dead" : ""}`;
     return element("tr", className, ...cells.map((cell) => element("td", "", cell)));
   });
