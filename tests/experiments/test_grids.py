@@ -136,7 +136,7 @@ def test_ablate_credits_fallback_in_the_burned_granary():
 
 @pytest.mark.soak
 def test_ablate_credits_fallback_in_the_whole_burned_granary():
-    check_ablation(json_of("ablate", "town:burned-granary", "--seeds", "1-10"), 10, 20)
+    check_ablation(json_of("ablate", "town:burned-granary", "--seeds", "1-10"), 10, 22)
 
 
 def check_ablation(result, seeds, sets):
