@@ -145,3 +145,25 @@ def test_when_the_whole_cluster_is_lost_the_run_says_so_and_can_be_resumed(clust
     assert (run.returncode, "no longer answers" in errors, "Traceback" in errors) == (1, True, False), errors
     assert json.loads(output)["episodes"]
     assert json_of("resume", "o")["groups"][0]["endings"] == {"horizon": 30}
+
+
+LEAVES_WHILE_DASK_RECONNECTS = """
+import os, signal, sys, time
+from outlive.experiments.cluster import Cluster
+
+cluster = Cluster(sys.argv[1])
+client = cluster._client
+os.kill(int(sys.argv[2]), signal.SIGKILL)
+while client.status == "running":
+    time.sleep(0.01)
+client.loop.add_callback(lambda: 1 / 0)  # Tornado logs this
+client.loop.asyncio_loop.call_soon_threadsafe(lambda: 1 / 0)  # and asyncio this
+cluster.close()
+"""
+
+
+def test_dask_and_its_loop_log_nothing_of_a_lost_scheduler(cluster):
+    address, _, scheduler = cluster
+    command = [sys.executable, "-c", LEAVES_WHILE_DASK_RECONNECTS, address, str(scheduler.pid)]
+    done = subprocess.run(command, env=environment(), capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")

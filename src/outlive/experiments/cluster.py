@@ -38,11 +38,16 @@ def _connect(address: str) -> "Client":
     require_extra("--cluster", "dask", "distributed")
     from distributed import Client
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say ourselves what was lost
+    # We say ourselves what was lost. Dask gives some child loggers levels of their own, so each one is set.
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in ("distributed", "tornado"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
-        return Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(redact(f"--cluster: no Dask scheduler answers at {address}: {error}")) from None
+    client.loop.asyncio_loop.set_exception_handler(lambda *_: None)  # the client's own loop, in its own thread
+    return client
 
 
 def check_cluster(address: str) -> None:
