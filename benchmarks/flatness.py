@@ -2,12 +2,15 @@
 
 import gc
 import mmap
+import multiprocessing
 import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from itertools import count, islice
+from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import fmean
 
@@ -16,12 +19,12 @@ from figures import Figure, report
 from patrol import Patrol
 
 SEEDS, TIMED_GAMES = range(1, 41), 3
-EARLY, LATE, WINDOW = 1000, 10_000, 1000
+EARLY, LATE, WINDOW, SLICE = 1000, 10_000, 1000, 20
 MAX_TIME_RATIO, MAX_RESIDENT_RATIO = 1.25, 1.1
 MAX_KEPT_BYTES = 50  # a decision: less than one short string
 
 
-def sample(gauge: Callable[[], float], seed: int, decisions: tuple[int, ...]) -> list[float]:
+def sample(gauge: Callable[[], float], seed: int, decisions: Sequence[int]) -> list[float]:
     readings, numbers = list[float](), count(1)
 
     def on_prompt(_: object) -> None:
@@ -29,7 +32,7 @@ def sample(gauge: Callable[[], float], seed: int, decisions: tuple[int, ...]) ->
             readings.append(gauge())
 
     with tempfile.TemporaryDirectory() as folder:
-        play(Patrol, seed, Path(folder), on_prompt, max_decisions=LATE)
+        play(Patrol, seed, Path(folder), on_prompt, max_decisions=decisions[-1])
     return readings
 
 
@@ -39,6 +42,40 @@ def samples(gauge: Callable[[], float], *decisions: int) -> Iterator[list[float]
         if len(readings := sample(gauge, seed, decisions)) == len(decisions):
             yield readings
     raise RuntimeError(f"Too few games lasted {LATE:,} decisions.")
+
+
+def play_in_slices(seed: int, first: int, referee: Connection) -> None:
+    """Tells its CPU time at each slice of the window, and waits for its turn."""
+
+    def gauge() -> float:
+        with suppress(EOFError, OSError):  # the other game has ended
+            referee.send(time.process_time())
+            referee.recv()
+        return 0
+
+    sample(gauge, seed, range(first, first + WINDOW + 1, SLICE))
+
+
+def windows_ms(seed: int) -> list[float]:
+    """A decision's CPU time in the early window and in the late one, or nothing if the game ends too soon.
+
+    The machine's speed drifts within seconds, so two copies of the game play their windows in turns.
+    """
+    context, games = multiprocessing.get_context("spawn"), list[Connection]()
+    with ExitStack() as stack, suppress(EOFError):
+        for first in (EARLY, LATE - WINDOW):
+            ours, theirs = context.Pipe()
+            with theirs:
+                (process := context.Process(target=play_in_slices, args=(seed, first, theirs))).start()
+            stack.callback(process.join)
+            games.append(stack.enter_context(ours))
+        starts, ends = [game.recv() for game in games], [0.0, 0.0]
+        for _ in range(WINDOW // SLICE):
+            for index, game in enumerate(games):
+                game.send(None)
+                ends[index] = game.recv()
+        return [(end - start) * 1000 / WINDOW for start, end in zip(starts, ends, strict=True)]
+    return []
 
 
 def resident_bytes() -> float:
@@ -65,9 +102,8 @@ def measure() -> Iterator[Figure]:
     kept = (late - early) / (LATE - EARLY)
     yield Figure("live allocations: growth a decision", kept, "{:.0f} B", at_most=MAX_KEPT_BYTES)
 
-    games = list(islice(samples(time.process_time, EARLY, EARLY + WINDOW, LATE - WINDOW, LATE), TIMED_GAMES))
-    early = fmean(end - start for start, end, _, _ in games) * 1000 / WINDOW
-    late = fmean(end - start for _, _, start, end in games) * 1000 / WINDOW
+    games = islice(filter(None, map(windows_ms, SEEDS)), TIMED_GAMES)
+    early, late = map(fmean, zip(*games, strict=True))
     yield Figure(f"CPU time a decision, {EARLY:,} to {EARLY + WINDOW:,}", early, "{:.2f} ms")
     yield Figure(f"CPU time a decision, {LATE - WINDOW:,} to {LATE:,}", late, "{:.2f} ms")
     yield Figure("CPU time: late over early", late / early, "{:.2f}", at_most=MAX_TIME_RATIO)
