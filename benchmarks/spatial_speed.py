@@ -19,10 +19,11 @@ from outlive.experiments.stage import Stage
 from outlive.spatial.agent import SpatialAgent
 from outlive.spatial.decoding import Predictor, SpatialModel
 from outlive.spatial.examples import decisions_in
-from outlive.spatial.folder import SHIPPED, Floats, read_card, read_weights
+from outlive.spatial.folder import SHIPPED, read_card
 from outlive.spatial.network import Network
 from outlive.spatial.scene import scene_of
 from outlive.spatial.tokenizer import Ids, flatten
+from outlive.spatial.weights import Floats, read_weights
 
 ROUNDS = 7
 

@@ -13,9 +13,10 @@ from outlive.replies.exact import read_exact
 from outlive.spatial import chain
 from outlive.spatial.decoding import SpatialModel
 from outlive.spatial.examples import decisions_in
-from outlive.spatial.folder import CARD, SHIPPED, WEIGHTS, read_card, read_weights, save
+from outlive.spatial.folder import CARD, SHIPPED, WEIGHTS, read_card
 from outlive.spatial.scene import scene_of
 from outlive.spatial.tokenizer import flatten
+from outlive.spatial.weights import read_weights, save
 from support.command import digests, journal_lines, json_of, outlive, refusal, run_json, without
 
 SAMPLES = Path(__file__).parents[1] / "samples"

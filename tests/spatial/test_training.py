@@ -14,11 +14,12 @@ import pytest
 from outlive.experiments.lessons import examples_in
 from outlive.spatial.batches import Batch, Row, draw
 from outlive.spatial.decoding import SpatialModel
-from outlive.spatial.folder import SHIPPED, WEIGHTS, Shape, read_card, read_weights
+from outlive.spatial.folder import SHIPPED, WEIGHTS, Shape, read_card
 from outlive.spatial.inference import NumpyNetwork
 from outlive.spatial.recipe import Tuning
 from outlive.spatial.scene import scene_of
 from outlive.spatial.tokenizer import FIRST_SQUARE, NUMBERS, flatten, of_kind
+from outlive.spatial.weights import read_weights
 from support.command import OUTLIVE, environment, json_of, outlive, refusal, replies_file, run_json
 from support.ollama import SMALLEST
 

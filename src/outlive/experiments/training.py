@@ -21,9 +21,10 @@ from outlive.files.errors import FileError, check_format
 from outlive.files.text import read_text
 from outlive.spatial.batches import Row, draw, held_out_seeds, read_rows
 from outlive.spatial.examples import lines_of
-from outlive.spatial.folder import CARD, WEIGHTS, Card, save, write_whole
+from outlive.spatial.folder import CARD, WEIGHTS, Card, write_whole
 from outlive.spatial.recipe import FORMAT, Recipe
 from outlive.spatial.trainer import Trainer
+from outlive.spatial.weights import save
 
 FIRST_SEED = 1_000_001
 """Of the games that are played for a training. Seeds that people choose are far below it."""

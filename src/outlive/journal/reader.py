@@ -16,6 +16,7 @@ from outlive.journal.steps import is_closing
 
 MAX_LINE_BYTES = 2**27  # holds the longest reply of a replies file, escaped, and once more under --chaos
 MAX_DEPTH = 250
+_PIECE_BYTES = 2**18
 _OPENING = b'{"type":"start"'
 
 
@@ -52,10 +53,25 @@ def read_journal(path: Path) -> tuple[StartLine, Iterator[Line]]:
 
 def raw_lines(path: Path, file: BinaryIO) -> Iterator[bytes]:
     """Never holds more of a line than the limit."""
-    for number, raw in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-        if len(raw) > MAX_LINE_BYTES:
+    for number, raw in enumerate(iter(lambda: file.readline(_PIECE_BYTES), b""), 1):
+        if len(raw) < _PIECE_BYTES or raw.endswith(b"\n"):
+            yield raw
+        elif (rest := _rest_of_line(file, MAX_LINE_BYTES - _PIECE_BYTES)) is not None:
+            yield raw + rest
+        else:
             raise FileError(path, f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes.", number)
-        yield raw
+
+
+def _rest_of_line(file: BinaryIO, max_bytes: int) -> bytes | None:
+    """None if it is longer. It is measured first, because filling that much memory is most of a refusal's time."""
+    if file.seekable():
+        start, size = file.tell(), 0
+        while size <= max_bytes and (piece := file.read(_PIECE_BYTES)) and b"\n" not in piece:
+            size += len(piece)
+        if size > max_bytes:
+            return None
+        file.seek(start)
+    return rest if len(rest := file.readline(max_bytes + 1)) <= max_bytes else None
 
 
 def _lines(path: Path) -> Iterator[Line]:

@@ -59,6 +59,9 @@ def syntax_fault(message: Mapping[str, object], code: str) -> Fault:
     """The compiler sees the script inside a function, whose brackets it may take for the script's own."""
     number = str(message.get("stack")).partition("\n")[0].rpartition(":")[2]
     line, last_line = int(number) - 1 if number.isdecimal() else None, code.count("\n") + 1
+    kind, words = str(message.get("error")), str(message.get("message"))
+    if kind != Kind.SYNTAX and line and line <= last_line:  # a limit of the compiler, which no bracket explains
+        return Fault(kind, words, line)
     tokens = tokenise(code)
     unclosed, stray = match_brackets(tokens)
     if stray and line and stray.line <= line:
@@ -69,12 +72,11 @@ def syntax_fault(message: Mapping[str, object], code: str) -> Fault:
             return Fault(Kind.SYNTAX, f"This {unclosed[-1].text!r} is never closed.", unclosed[-1].line)
         return Fault(Kind.SYNTAX, "The script ends in the middle of something.", last_line)
     line = line or _only_line(token for token in tokens if token.kind == "regex")  # for which QuickJS gives none
-    words = str(message.get("message"))
     if words.startswith(("expecting", "unexpected")) and any(
         (each.text, each.line) == ("await", line) for each in tokens
     ):
         words += ". A function that uses await must be async."
-    return Fault(str(message.get("error")), words, line)
+    return Fault(kind, words, line)
 
 
 def _only_line(tokens: Iterable[Token]) -> int | None:

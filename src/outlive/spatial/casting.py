@@ -21,8 +21,12 @@ def cast_spatial(spec: str, kind: object) -> Callable[[Seat], Agent]:
         raise InputError(f"{spec} plays NetHack, and no other world. Choose another --agent.")
     if spec == f"{SPATIAL}:":
         raise InputError(f"Write the agent as {SPATIAL}, or as {SPATIAL}:DIR with a model's folder.")
+    from outlive.spatial.folder import SHIPPED, read_card, weights_file
+
+    # A bad folder is refused without waiting for NumPy to load.
+    read_card(folder := user_path(spec.partition(":")[2]) if ":" in spec else SHIPPED)
+    weights_file(folder)
     from outlive.spatial.agent import SpatialAgent
     from outlive.spatial.decoding import SpatialModel
-    from outlive.spatial.folder import SHIPPED
 
-    return partial(SpatialAgent, SpatialModel.load(user_path(spec.partition(":")[2]) if ":" in spec else SHIPPED))
+    return partial(SpatialAgent, SpatialModel.load(folder))

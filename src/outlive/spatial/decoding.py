@@ -8,11 +8,12 @@ from typing import Protocol
 import numpy as np
 
 from outlive.core.extras import require_extra
-from outlive.spatial.folder import Floats, check_fit, read_card, read_weights
+from outlive.spatial.folder import read_card
 from outlive.spatial.inference import NumpyNetwork, shapes_of
 from outlive.spatial.scene import Slot
 from outlive.spatial.tokenizer import NAMES, Ids, Origin, Tokenizer, flatten, of_kind
 from outlive.spatial.vocabulary import END
+from outlive.spatial.weights import Floats, check_fit, read_weights
 
 Choices = Callable[[Sequence[str]], Ids]
 """For the tokens so far, the numbers of those that may come next."""

@@ -1,14 +1,8 @@
 """A model's folder: `spatial.json` describes it, and `model.safetensors` holds its weights."""
 
-import hashlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-import safetensors
-import safetensors.numpy
-from numpy.typing import NDArray
 from pydantic import Field, JsonValue, model_validator
 
 from outlive.core.settings import SettingError, Settings, validate
@@ -16,14 +10,12 @@ from outlive.files.errors import FileError, check_format
 from outlive.files.nesting import is_deeper
 from outlive.files.text import check_size, read_text
 from outlive.files.writing import drafted
-from outlive.spatial.tokenizer import Coordinates
-from outlive.spatial.vocabulary import TOKENS
+from outlive.spatial.vocabulary import TOKENS, Coordinates
 
 FORMAT = 1
 MAX_CARD_BYTES, MAX_CARD_DEPTH, MAX_WEIGHTS_BYTES = 2**20, 50, 2**32
 CARD, WEIGHTS = "spatial.json", "model.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
-Floats = NDArray[np.float32]
 
 
 class Shape(Settings):
@@ -60,11 +52,6 @@ def write_whole(path: Path, data: bytes) -> None:
         raise FileError(path, f"cannot be written: {error.strerror}.") from None
 
 
-def save(folder: Path, card: Card, weights: Mapping[str, Floats]) -> None:
-    write_whole(folder / WEIGHTS, safetensors.numpy.save(dict(weights), {"sha256": _checksum(weights)}))
-    write_whole(folder / CARD, f"{card.model_dump_json(indent=1)}\n".encode())
-
-
 def read_card(folder: Path) -> Card:
     if not (path := folder / CARD).exists():
         cause = f"it has no {CARD}" if folder.is_dir() else "it is a file" if folder.exists() else "it does not exist"
@@ -89,30 +76,11 @@ def read_card(folder: Path) -> Card:
     return card
 
 
-def read_weights(folder: Path) -> dict[str, Floats]:
+def weights_file(folder: Path) -> Path:
     if not (path := folder / WEIGHTS).is_file():
         raise FileError(path, "there is no such file.")
     check_size(path, path.stat().st_size, MAX_WEIGHTS_BYTES)
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            weights = {name: file.get_tensor(name) for name in list(file.keys())}
-            checksum = (file.metadata() or {}).get("sha256")
-    except (safetensors.SafetensorError, OSError, TypeError) as error:
-        raise FileError(path, f"the weights are damaged or unreadable: {error}.") from None
-    except MemoryError:
-        raise FileError(path, "there is not enough memory to read it.") from None
-    if checksum != _checksum(weights):
-        raise FileError(path, "the weights are damaged: they do not match their checksum.")
-    if (rows := len(weights.get("tokens", ()))) != len(TOKENS):
-        raise FileError(path, f"vocabulary mismatch: it embeds {rows} tokens, and {CARD} lists {len(TOKENS)}.")
-    return weights
-
-
-def check_fit(folder: Path, weights: Mapping[str, Floats], shapes: Mapping[str, tuple[int, ...]]) -> None:
-    for name in sorted({*weights, *shapes}):
-        if (found := weights[name].shape if name in weights else None) != shapes.get(name):
-            wanted = shapes.get(name, "nothing")
-            raise FileError(folder / WEIGHTS, f"it does not fit {CARD}: {name} is {found or 'absent'}, not {wanted}.")
+    return path
 
 
 def _difference(vocabulary: tuple[str, ...]) -> str:
@@ -121,10 +89,3 @@ def _difference(vocabulary: tuple[str, ...]) -> str:
     if foreign := [name for name in vocabulary if name not in TOKENS]:
         return f"this Outlive lacks {len(foreign)} of the model's tokens, such as {foreign[0]}"
     return "the tokens are repeated or out of order"
-
-
-def _checksum(weights: Mapping[str, Floats]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(weights):
-        digest.update(f"{name}{weights[name].shape}{weights[name].dtype}".encode() + weights[name].tobytes())
-    return digest.hexdigest()

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from outlive.spatial.folder import Floats, Shape
+from outlive.spatial.folder import Shape
 from outlive.spatial.tokenizer import Ids, Tokenizer
 from outlive.spatial.vocabulary import TOKENS
+from outlive.spatial.weights import Floats
 
 EPSILON = 1e-5
 EXPANSION = 4

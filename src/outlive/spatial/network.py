@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import torch
 from torch import nn
 
-from outlive.spatial.folder import Floats, Shape
+from outlive.spatial.folder import Shape
 from outlive.spatial.tokenizer import Ids, Tokenizer
 from outlive.spatial.transformer import Transformer, normal
 from outlive.spatial.vocabulary import TOKENS, parts
+from outlive.spatial.weights import Floats
 
 _FIRST_GAIN = 0.5  # the embeddings are tied, so at 1 an untrained model is sure that each token repeats
 

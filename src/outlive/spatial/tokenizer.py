@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from outlive.spatial.vocabulary import SIDE, SQUARES, TOKENS, parts, token
+from outlive.spatial.vocabulary import SIDE, SQUARES, TOKENS, Coordinates, parts, token
 from outlive.worlds.nethack.grid import HEIGHT, WIDTH
 
-Coordinates = Literal["window", "map", "text"]
 Ids = NDArray[np.int64]
 Origin = tuple[int, int]
 """The hero's square on the map."""

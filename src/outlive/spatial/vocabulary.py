@@ -2,9 +2,11 @@
 
 import string
 from bisect import bisect_right
+from typing import Literal
 
 from outlive.worlds.nethack.grid import OFFSETS
 
+Coordinates = Literal["window", "map", "text"]
 REACH = 10
 """The window is 21 by 21, round the hero. A landmark beyond it is shown on one more ring of squares."""
 CENTRE = REACH + 1

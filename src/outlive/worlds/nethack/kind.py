@@ -7,9 +7,7 @@ from outlive.core.agent import Agent, Seat
 from outlive.core.kind import Finding
 from outlive.core.rulebook import Rulebook
 from outlive.core.world import World
-from outlive.worlds.nethack.expert.player import Expert
 from outlive.worlds.nethack.install import Install, findings, install
-from outlive.worlds.nethack.routine import Routine
 from outlive.worlds.nethack.rulebook import nethack_rulebook
 from outlive.worlds.nethack.scenario import NetHackScenario
 
@@ -27,6 +25,10 @@ class NetHackKind:
 
     @property
     def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
+        # They are large, and a model's run needs neither.
+        from outlive.worlds.nethack.expert.player import Expert
+        from outlive.worlds.nethack.routine import Routine
+
         return {"expert": Expert, "routine": Routine}
 
     def rulebook(self, scenario: NetHackScenario) -> Rulebook:
