@@ -4,9 +4,9 @@ import asyncio
 
 import httpx2
 import pytest
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, omit
 
-from outlive.models.chat import ChatClient
+from outlive.models.chat import chat_client
 from support.model_server import ModelServer
 
 _OF_THE_SDKS_RETRIES = {"x-stainless-retry-count", "x-stainless-read-timeout"}
@@ -23,6 +23,10 @@ def test_the_request_and_the_completion_are_the_sdks_own(path, variables, monkey
             model="tiny",
             messages=[{"role": "user", "content": 'A "newt" \N{LIZARD}\n'}],
             temperature=0.3,
+            top_p=None,
+            seed=omit,
+            timeout=60,
+            stream=False,
             extra_headers={"User-Agent": "ours"},
             extra_body={"max_tokens": 5},
         )
@@ -30,7 +34,7 @@ def test_the_request_and_the_completion_are_the_sdks_own(path, variables, monkey
     async def both(url):
         async with httpx2.AsyncClient(trust_env=False) as http:
             theirs = await ask(AsyncOpenAI(api_key="key", base_url=url, http_client=http))
-            return theirs, await ask(ChatClient(url, "key", http))
+            return theirs, await ask(chat_client(url, "key", http))
 
     with ModelServer("wait") as server:
         theirs, ours = asyncio.run(both(server.base_url.removesuffix("/v1") + path))
@@ -39,12 +43,13 @@ def test_the_request_and_the_completion_are_the_sdks_own(path, variables, monkey
     expected, sent = server.requests
     assert (sent.path, sent.body) == (expected.path, expected.body)
     assert _headers(sent) == _headers(expected)
+    assert _OF_THE_SDKS_RETRIES & {*expected.headers} and not _OF_THE_SDKS_RETRIES & {*sent.headers}
 
 
 def test_a_call_for_more_than_the_completion_goes_by_the_sdks_route():
     async def ask(url):
         async with httpx2.AsyncClient(trust_env=False) as http:
-            completions = ChatClient(url, "key", http).chat.completions
+            completions = chat_client(url, "key", http).chat.completions
             return await completions.with_raw_response.create(model="tiny", messages=[{"role": "user", "content": "?"}])
 
     with ModelServer("wait") as server:

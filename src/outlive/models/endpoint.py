@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import SplitResult, urlsplit
 
 from outlive.core.errors import InputError, ProviderError
@@ -60,7 +61,7 @@ class Endpoint:
         """For a reply, which is played as it stands: `ssh://git@host` in one is no secret of ours."""
         return without_keys(text, also=self._secrets)
 
-    @property
+    @cached_property
     def _secrets(self) -> list[str]:
         return secrets_in(f"{self.url}?{self.query}")
 

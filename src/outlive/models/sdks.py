@@ -40,9 +40,9 @@ def _google(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> Model:
 
 
 def _chat_completions(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> Model:
-    from outlive.models.chat import ChatClient, ForgivingChatModel
+    from outlive.models.chat import ForgivingChatModel, chat_client
 
-    client = ChatClient(endpoint.url, key, http)
+    client = chat_client(endpoint.url, key, http)
     if endpoint.provider.name == "openrouter":
         from pydantic_ai.models.openrouter import OpenRouterModel
         from pydantic_ai.providers.openrouter import OpenRouterProvider

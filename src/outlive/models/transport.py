@@ -48,8 +48,9 @@ def open_http(endpoint: Endpoint) -> httpx2.AsyncClient:
         request.extensions["timeout"] = httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_S).as_dict()
 
     async def check(response: httpx2.Response) -> None:
-        await response.aread()
-        if fault := fault_in(response.status_code, response.headers, response.text):
+        body = await response.aread()
+        text = body.decode() if body.isascii() and b"\0" not in body else response.text  # which is slow to choose
+        if fault := fault_in(response.status_code, response.headers, text):
             raise fault
 
     return _Client(

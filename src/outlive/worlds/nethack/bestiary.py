@@ -56,6 +56,7 @@ def species_of(name: str) -> Species | None:
     return next(filter(None, (_species().get(" ".join(words[start:])) for start in range(len(words)))), None)
 
 
+@lru_cache(maxsize=512)
 def harm_in_eating(name: str, age: int | None, character: str) -> tuple[str, str] | None:
     """The kind of harm and words for it, if a food of that name and age is ruinous to this character."""
     if " egg" in f" {name}" and not species_of(name.partition(" egg")[0]):
