@@ -1,11 +1,11 @@
 """CPU time a NetHack decision through HTTP, and the command's start, beside Inspect on the same loopback server."""
 
 import json
-import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -13,6 +13,7 @@ from statistics import median
 from episodes import play
 from figures import Figure, report
 from patrol import Patrol
+from turns import Turns
 
 from outlive.core.agent import Agent, Seat
 from outlive.models.prompt import Prompt
@@ -20,7 +21,7 @@ from outlive.worlds.nethack.expert.player import Expert
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.command import OUTLIVE, journal_lines, outlive, run_json
-from support.model_server import Answer, ModelServer
+from support.model_server import Answer, ModelServer, Request
 
 INSPECT = str(Path(sys.executable).with_name("inspect"))
 SEED, FEW, MANY, ROUNDS, STARTS = 2, 20, 1020, 5, 5
@@ -33,38 +34,49 @@ def recorded(agent: Callable[[Seat], Agent], folder: Path) -> tuple[list[str], l
     return [line["text"] for line in journal_lines(row.journal, "reply")], prompts
 
 
-def cpu_s(run: Callable[[], object]) -> float:
-    """Of the command and all that it started, the game included. The server is in this process, and is left out."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def step_ms(run: Callable[[list[str]], object], replies: list[str]) -> float:
-    """The difference of two runs leaves out start-up."""
-    return (cpu_s(partial(run, replies)) - cpu_s(partial(run, replies[:FEW]))) * 1000 / (len(replies) - FEW)
-
-
-def ours(server: ModelServer, folder: Path, replies: list[str]) -> None:
-    steps = len(replies)
-    server.script(*replies)
-    flags = ("--agent", "openai/fake", "--base-url", server.base_url, "--seeds", SEED, "--max-decisions", steps)
+def ours(base_url: str, folder: Path, model: str, steps: int) -> None:
+    flags = ("--agent", f"openai/{model}", "--base-url", base_url, "--seeds", SEED, "--max-decisions", steps)
     (episode,) = run_json("nethack", *flags, cwd=tempfile.mkdtemp(dir=folder))["episodes"]
     if (episode["decisions"], episode["metrics"]["invalid_replies"]) != (steps, 0):
         raise RuntimeError(f"The game did not go as recorded: {episode}")
 
 
-def theirs(server: ModelServer, folder: Path, replies: list[str]) -> None:
-    steps = len(replies)
-    server.script(*(Answer(tool_calls=(("act", {"action": reply}),)) for reply in replies))
-    server.requests.clear()
-    env = {"FAKE_API_KEY": "none", "FAKE_BASE_URL": server.base_url, "XDG_DATA_HOME": str(folder)}
-    flags = ("--model", "openai-api/fake/model", "--display", "none", "--log-dir", folder / "logs")
+def theirs(base_url: str, folder: Path, model: str, steps: int) -> None:
+    env = {"FAKE_API_KEY": "none", "FAKE_BASE_URL": base_url, "XDG_DATA_HOME": str(folder)}
+    flags = ("--model", f"openai-api/fake/{model}", "--display", "none", "--log-dir", folder / "logs")
     settings = ("-T", f"texts={folder / 'texts.json'}", "-T", f"steps={steps}")
     outlive("eval", "inspect_loop.py", *flags, *settings, program=(INSPECT,), env=env, cwd=Path(__file__).parent)
-    if len(server.requests) != steps:
-        raise RuntimeError(f"Inspect made {len(server.requests)} requests, and not {steps}.")
+
+
+def cpu_s(folder: Path, replies: Mapping[str, list[str]]) -> dict[str, float]:
+    """Of one run for each list of replies. The server tells them apart by the model that they ask for."""
+    asked = Counter[str]()
+
+    def answer(request: Request) -> Answer:
+        model = request.body["model"]
+        reply = replies[model][asked[model]]
+        asked[model] += 1
+        if asked[model] % FEW == 0:
+            turns.pass_on(model)
+        return Answer(tool_calls=(("act", {"action": reply}),)) if model == "inspect" else Answer(reply)
+
+    steps = {model: len(each) for model, each in replies.items()}
+    with ModelServer(answer, record=False) as server:
+        runs = {
+            model: partial(theirs if model == "inspect" else ours, server.base_url, folder, model, count)
+            for model, count in steps.items()
+        }
+        turns = Turns(runs)
+        spent_s = turns.cpu_s()
+    if asked != steps:
+        raise RuntimeError(f"The requests were {asked}, and not {steps}.")
+    return spent_s
+
+
+def step_ms(folder: Path, replies: Mapping[str, list[str]]) -> dict[str, float]:
+    """Start-up is in the first turn, and the difference of two runs leaves out the fixed cost of ending."""
+    short, long = (cpu_s(folder, {model: each[:most] for model, each in replies.items()}) for most in (FEW, MANY))
+    return {model: (long[model] - short[model]) * 1000 / (len(each) - FEW) for model, each in replies.items()}
 
 
 def start_s(program: str, flag: str) -> float:
@@ -76,14 +88,14 @@ def start_s(program: str, flag: str) -> float:
 def figures(folder: Path) -> Iterator[Figure]:
     (moves, prompts), (skills, _) = recorded(Patrol, folder), recorded(Expert, folder)
     (folder / "texts.json").write_text(json.dumps([prompts[0].system, [each.current for each in prompts]]))
-    with ModelServer("") as server:
-        runs = ((theirs, moves), (ours, moves), (ours, skills))
-        rounds = [[step_ms(partial(run, server, folder), replies) for run, replies in runs] for _ in range(ROUNDS)]
-    yield Figure("Inspect: CPU time a step, with no game", median(each[0] for each in rounds), "{:.1f} ms")
-    for index, name, bound in ((1, "a patrol", 1 / 3), (2, "expert's many-turn skills", None)):
-        yield Figure(f"Outlive: CPU time a decision of {name}", median(each[index] for each in rounds), "{:.1f} ms")
-        ratio = median(each[index] / each[0] for each in rounds)
-        yield Figure("  as a share of Inspect's", ratio, "{:.2f}", at_most=bound)
+    rounds = [step_ms(folder, {"inspect": moves, "patrol": moves, "expert": skills}) for _ in range(ROUNDS)]
+    yield Figure("Inspect: CPU time a step, with no game", median(each["inspect"] for each in rounds), "{:.1f} ms")
+    for model, name, bound in (("patrol", "a patrol", 1 / 3), ("expert", "expert's many-turn skills", None)):
+        yield Figure(f"Outlive: CPU time a decision of {name}", median(each[model] for each in rounds), "{:.1f} ms")
+        ratios = [each[model] / each["inspect"] for each in rounds]
+        yield Figure("  as a share of Inspect's", median(ratios), "{:.2f}", at_most=bound)
+        yield Figure("  in the best round", min(ratios), "{:.2f}")
+        yield Figure("  in the worst round", max(ratios), "{:.2f}")
 
     starts = [(start_s(INSPECT, "--version"), start_s(OUTLIVE, "--help")) for _ in range(STARTS)]
     yield Figure("inspect --version", median(slow for slow, _ in starts), "{:.3f} s")
