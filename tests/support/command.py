@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 OUTLIVE = str(Path(sys.executable).with_name("outlive"))
+HUNG_S = 900
 
 
 def environment(**more):
@@ -25,7 +26,8 @@ def without(*modules):
 
 def outlive(*arguments, status=0, env=None, program=(OUTLIVE,), **options):
     command = [*program, *map(str, arguments)]
-    done = subprocess.run(command, env=environment(**env or {}), capture_output=True, text=True, timeout=900, **options)
+    options |= {"env": environment(**env or {}), "timeout": HUNG_S}
+    done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
