@@ -71,9 +71,10 @@ def test_steps_on_bare_floor_are_one_key_each():
         assert game.state.underfoot.terrain == "floor"
 
 
-def test_the_history_of_messages_is_shown_and_not_taken_for_news():
+@pytest.mark.parametrize("keys", ["\x10", "#prevmsg\n", "\x10\x01"])
+def test_the_history_of_messages_is_shown_and_not_taken_for_news(keys):
     with wizard(seed=2) as (game, _):
-        game.do("keys", text="\x10")
+        game.do("keys", text=keys)
         assert "There is a staircase up here." in game.state.messages
         assert game.state.underfoot.terrain == "floor"
 

@@ -19,7 +19,7 @@ _HARMLESS = re.compile(
     r"|(The [\w -]+|It) (just )?(bites|hits|misses|is killed|picks up|drops|eats)\b|It's (a wall|solid stone)"
 )
 _END_OF_MINES = 10
-_HISTORY = "\x10"
+_HISTORY = "Message History"
 _PERISHABLE = (Terrain.FOUNTAIN, Terrain.THRONE)  # they can vanish from under the hero
 _PLAIN = (Terrain.FLOOR, Terrain.CORRIDOR)
 _UNSEEN_BLOW = re.compile(r"It (just )?(hits|bites|stings|kicks|butts|touches|misses|swings|thrusts)\b")
@@ -72,11 +72,10 @@ class Hero:
 
     def press(self, keys: str, *, may_run: bool = False) -> list[str]:
         """`may_run` says that the keys could cover many squares, so that distance is no sign of a teleport."""
-        is_history = keys == _HISTORY and not self.prompt
         messages = self.console.press(keys)
-        if is_history:  # these tell of other squares and turns
+        if _HISTORY in messages:  # what follows that title tells of other squares and turns
             self.messages += messages
-            self._see([], may_run)
+            self._see(messages[: messages.index(_HISTORY)], may_run)
             return messages
         return self._see(messages, may_run, keep=True)
 
