@@ -1,5 +1,6 @@
 import contextlib
 import json
+import logging
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +8,19 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.command import digests, environment, journal_lines, json_of, refusal, run_json, started, until, written
+from outlive.experiments.cluster import check_cluster
+from support.command import (
+    digests,
+    environment,
+    journal_lines,
+    json_of,
+    outlive,
+    refusal,
+    run_json,
+    started,
+    until,
+    written,
+)
 from support.model_server import ModelServer, refusing_url
 
 GRID = ("nethack", "town", "--agent", "expert", "--agent", "random", "--seeds", "1-3", "--max-decisions", 120)
@@ -149,21 +162,37 @@ def test_when_the_whole_cluster_is_lost_the_run_says_so_and_can_be_resumed(clust
 
 LEAVES_WHILE_DASK_RECONNECTS = """
 import os, signal, sys, time
+from outlive.cli.main import main
 from outlive.experiments.cluster import Cluster
 
-cluster = Cluster(sys.argv[1])
-client = cluster._client
-os.kill(int(sys.argv[2]), signal.SIGKILL)
-while client.status == "running":
-    time.sleep(0.01)
-client.loop.add_callback(lambda: 1 / 0)  # Tornado logs this
-client.loop.asyncio_loop.call_soon_threadsafe(lambda: 1 / 0)  # and asyncio this
-cluster.close()
+
+def close(cluster, close=Cluster.close):
+    client = cluster._client
+    os.kill(int(os.environ["SCHEDULER"]), signal.SIGKILL)
+    while client.status == "running":
+        time.sleep(0.01)
+    client.loop.add_callback(lambda: 1 / 0)  # Tornado logs this
+    client.loop.asyncio_loop.call_soon_threadsafe(lambda: 1 / 0)  # and asyncio this
+    close(cluster)
+
+
+Cluster.close = close
+main()
 """
 
 
-def test_dask_and_its_loop_log_nothing_of_a_lost_scheduler(cluster):
+@pytest.mark.parametrize("words", [("run", "town", "--max-decisions", 5), ("resume", "o")], ids=["run", "resume"])
+def test_dask_and_its_loop_log_nothing_of_a_lost_scheduler(cluster, words):
     address, _, scheduler = cluster
-    command = [sys.executable, "-c", LEAVES_WHILE_DASK_RECONNECTS, address, str(scheduler.pid)]
-    done = subprocess.run(command, env=environment(), capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
+    Path(run_json("town", "--max-decisions", 5, "--out", "o")["episodes"][0]["journal"]).unlink()
+    program = (sys.executable, "-c", LEAVES_WHILE_DASK_RECONNECTS)
+    done = outlive(*words, "--cluster", address, program=program, env={"SCHEDULER": str(scheduler.pid)})
+    assert "ERROR" not in done.stderr
+    until(lambda: scheduler.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_program_that_uses_a_cluster_keeps_its_logs(cluster):
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client", "tornado.application")]
+    before = [logger.level for logger in loggers]
+    check_cluster(cluster[0])
+    assert [logger.level for logger in loggers] == before

@@ -27,15 +27,24 @@ def run(grid: Grid, *, watch: bool, as_json: bool) -> int:
         raise InputError("--watch shows one episode at a time, so it cannot go with --jobs or --cluster.")
     if grid.ablate and not (watch or grid.jobs or grid.cluster):
         grid = replace(grid, jobs=len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count())
+    _quieten(grid.cluster)
     return _perform(Run.of(grid, tell), watch=watch, as_json=as_json)
 
 
 def resume(folder: Path, staffing: Staffing, budget_usd: float | None, base_urls: list[str], *, as_json: bool) -> int:
+    _quieten(staffing.cluster)
     return _perform(resuming(folder, staffing, budget_usd, base_urls, tell), as_json=as_json, whole_folder=True)
 
 
 def fork(path: Path, at: int, agent: str | None, guards: str | None, flags: Grid, *, watch: bool, as_json: bool) -> int:
     return _perform(forking(path, at, agent, guards, flags, tell), watch=watch, as_json=as_json)
+
+
+def _quieten(cluster: str | None) -> None:
+    if cluster:
+        from outlive.experiments.cluster import silence_dask
+
+        silence_dask()
 
 
 def _perform(

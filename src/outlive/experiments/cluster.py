@@ -5,6 +5,7 @@ So the journals, the budget and the providers' limits stay with the foreman, and
 """
 
 import contextlib
+import importlib
 import logging
 import os
 import pickle
@@ -34,14 +35,19 @@ _CONNECT_TIMEOUT_S = 15
 _PING_S, _SILENCE_S, _ABANDONED_S = 1, 20, 120
 
 
+def silence_dask() -> None:
+    """For the command, which says itself what was lost. A program that calls us keeps its own logs."""
+    require_extra("--cluster", "dask", "distributed")
+    importlib.import_module("distributed")  # which gives its loggers, and some of their children, levels of their own
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in ("distributed", "tornado"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
 def _connect(address: str) -> "Client":
     require_extra("--cluster", "dask", "distributed")
     from distributed import Client
 
-    # We say ourselves what was lost. Dask gives some child loggers levels of their own, so each one is set.
-    for name in list(logging.root.manager.loggerDict):
-        if name.partition(".")[0] in ("distributed", "tornado"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
