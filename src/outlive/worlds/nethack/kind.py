@@ -8,6 +8,7 @@ from outlive.core.kind import Finding
 from outlive.core.rulebook import Rulebook
 from outlive.core.world import World
 from outlive.worlds.nethack.install import Install, findings, install
+from outlive.worlds.nethack.routine import Routine
 from outlive.worlds.nethack.rulebook import nethack_rulebook
 from outlive.worlds.nethack.scenario import NetHackScenario
 
@@ -25,11 +26,7 @@ class NetHackKind:
 
     @property
     def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
-        # They are large, and a model's run needs neither.
-        from outlive.worlds.nethack.expert.player import Expert
-        from outlive.worlds.nethack.routine import Routine
-
-        return {"expert": Expert, "routine": Routine}
+        return {"expert": _expert, "routine": Routine}
 
     def rulebook(self, scenario: NetHackScenario) -> Rulebook:
         if scenario.skills not in self._rulebooks:
@@ -48,3 +45,9 @@ class NetHackKind:
 
     def doctor(self) -> Iterator[Finding]:
         return findings()
+
+
+def _expert(seat: Seat) -> Agent:
+    from outlive.worlds.nethack.expert.player import Expert  # it is large, and a model's run has no use for it
+
+    return Expert(seat)
