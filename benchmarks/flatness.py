@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import count, islice
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from statistics import fmean
 
@@ -56,6 +57,12 @@ def play_in_slices(seed: int, first: int, referee: Connection) -> None:
     sample(gauge, seed, range(first, first + WINDOW + 1, SLICE))
 
 
+def join(process: BaseProcess) -> None:
+    process.join()
+    if process.exitcode:
+        raise RuntimeError(f"A game's process ended with status {process.exitcode}.")
+
+
 def windows_ms(seed: int) -> list[float]:
     """A decision's CPU time in the early window and in the late one, or nothing if the game ends too soon.
 
@@ -67,7 +74,7 @@ def windows_ms(seed: int) -> list[float]:
             ours, theirs = context.Pipe()
             with theirs:
                 (process := context.Process(target=play_in_slices, args=(seed, first, theirs))).start()
-            stack.callback(process.join)
+            stack.callback(join, process)
             games.append(stack.enter_context(ours))
         starts, ends = [game.recv() for game in games], [0.0, 0.0]
         for _ in range(WINDOW // SLICE):
@@ -102,7 +109,8 @@ def measure() -> Iterator[Figure]:
     kept = (late - early) / (LATE - EARLY)
     yield Figure("live allocations: growth a decision", kept, "{:.0f} B", at_most=MAX_KEPT_BYTES)
 
-    games = islice(filter(None, map(windows_ms, SEEDS)), TIMED_GAMES)
+    if len(games := list(islice(filter(None, map(windows_ms, SEEDS)), TIMED_GAMES))) < TIMED_GAMES:
+        raise RuntimeError(f"Too few games lasted {LATE:,} decisions.")
     early, late = map(fmean, zip(*games, strict=True))
     yield Figure(f"CPU time a decision, {EARLY:,} to {EARLY + WINDOW:,}", early, "{:.2f} ms")
     yield Figure(f"CPU time a decision, {LATE - WINDOW:,} to {LATE:,}", late, "{:.2f} ms")

@@ -25,7 +25,7 @@ class Turns:
                 self._first_turn_s[name] = self._live_s - before_s
             self._order.rotate(-1)
             self._change.notify_all()
-            self._change.wait_for(lambda: self._order[0] == name)
+            self._change.wait_for(lambda: name not in self._order or self._order[0] == name)
 
     def cpu_s(self) -> dict[str, float]:
         """Of each command and all that it started, after its first turn. This process is left out."""

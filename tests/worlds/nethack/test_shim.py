@@ -1,4 +1,4 @@
-"""The shim holds output back until the game waits for a key. None may be lost or doubled by that."""
+"""The shim holds output back until the game waits for a key. A panic must not lose it, nor a fork double it."""
 
 import subprocess
 
