@@ -25,6 +25,20 @@ def script():
         ("```\nlog(1); return 7;\n```", "untidy_fence"),
         ("```text\nplan\n```\n```js\nreturn 7;\n```\nAgain:\n```js\nreturn 7;\n```", "untidy_fence"),
         ("<think>\n```js\nreturn 1;\n```\n</think>\n```js\nreturn 7;\n```", "untidy_fence"),
+        ("```js\nreturn 7;``` Good luck.", "untidy_fence"),
+        ("```js\nreturn 7;\n``` Good luck.\n```\n7\n```", "untidy_fence"),
+        ("```js\nreturn 7;```\nIt gives:\n```\n7\n```", "untidy_fence"),
+        ("````js\nreturn 7;\n```\nGood luck.", "untidy_fence"),
+        ("So:\n```js\nlog(1); // no ``` here\nreturn 7;\n```", "untidy_fence"),
+        ("So:\n```js\nreturn '```bash'.length;\n```", "untidy_fence"),
+        ("So:\n```js\nreturn '7```'.replace(/```/, '') * 1;\n```", "untidy_fence"),
+        ("~~~js\n// ~~~~~~~~\nreturn 7;\n~~~", "untidy_fence"),
+        ("```javascript // plan\nlog(1); // strip the ```\nreturn 7;\n```\nI kept the ``` out.", "untidy_fence"),
+        ("```\nlog(1); // no ``` here\nreturn 7;\n```", "untidy_fence"),
+        ("```js\nreturn 7; // done```", "untidy_fence"),
+        ("```\nrm /tmp/*\n```\n```js\nlog(`ls /*`); return 7;\n```\nDone.", "untidy_fence"),
+        ("See ```http://x``` and ```js\nreturn 7;```. It prints ```7```", "untidy_fence"),
+        ("```js\n/*\n```\nreturn 1;\n```\n*/\nreturn 7;\n```", "untidy_fence"),
         ("await bot.look(); return 7;", "missing_fence"),
     ],
 )
@@ -38,9 +52,10 @@ def test_the_script_is_found(script, text, repair):
     [
         ("```js\nawait bot.pray();\n```\nor\n```js\nawait bot.look();\n```", "different scripts"),
         ("```js\nawait bot.search({turns: 1", "cut off"),
+        ("```js\nawait bot.pray(); // no ``` here\nawait bot.search(", "cut off"),
         (js("// " + "x" * 100_000), "longer than"),
     ],
-    ids=["several", "cut off", "long"],
+    ids=["several", "cut off", "cut off after a mark", "long"],
 )
 def test_what_is_uncertain_is_an_invalid_reply(script, text, problem):
     assert script.reply(text) is None

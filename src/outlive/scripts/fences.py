@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from outlive.core.reply import Reading
@@ -10,11 +11,16 @@ from outlive.scripts.tokens import tokenise
 
 _EXACT = re.compile(r"\s*+```js\n((?:(?![ \t]*```).*+\n)*+)```\s*+")
 _LANGUAGES = "javascript|typescript|nodejs|node|jsx|mjs|js|ts"
-_FENCE = re.compile(
-    rf"(?P<mark>```|~~~)[`~]*+(?:[ \t]*+(?P<tag>(?:{_LANGUAGES})\b|[\w+-]++(?=[ \t]*+\n)))?[ \t]*+\n?"
-    r"(?P<code>.*?)(?P<end>(?P=mark)[`~]*+|\Z)",
-    re.IGNORECASE | re.DOTALL,
+_MARK = r"(?P<mark>```|~~~)[`~]*+"
+_OPENER = re.compile(
+    rf"{_MARK}(?:[ \t]*+(?P<tag>(?P<js>{_LANGUAGES})\b|[\w+-]++(?=[ \t]*+\n)))?[ \t]*+\n?", re.IGNORECASE
 )
+# A mark in a string, a comment or a regular expression closes nothing. Only where the tag says JavaScript
+# may these span lines, since `rm /tmp/*` opens no comment.
+_IN_A_LINE = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|//.*|(?<=\()/(?!\*)(?:[^/\\\n]|\\.)*+/|\\[^\n`]|\\`(?!``)"""
+_OVER_LINES = r"/\*(?s:.*?)(?:\*/|\Z)|`(?:[^`\\]|\\(?s:.))*+`(?!`)"
+_IN_TEXT, _IN_UNTAGGED = re.compile(_MARK), re.compile(f"{_MARK}|{_IN_A_LINE}")
+_IN_JS = re.compile(f"{_MARK}|{_IN_A_LINE}|{_OVER_LINES}")
 _REASONING = re.compile(r"\A.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*", re.DOTALL)
 _USES_API = re.compile(r"\b(?:bot|world|console)\.\w|\b(?:log|sleep)\(")
 _STARTS_CODE = re.compile(
@@ -37,7 +43,7 @@ def read_script(text: str, *, tidy: bool) -> Reading | None:
     if _is_action(text):  # its text may quote a fence
         return None
     text = _REASONING.sub("", text)
-    blocks = [_Block(found["code"].rstrip(), bool(found["end"])) for found in _FENCE.finditer(text) if _is_js(found)]
+    blocks = list(_js_blocks(text))
     is_bare = not blocks and _STARTS_CODE.match(text) and _USES_API.search(text)
     if not blocks and not is_bare:
         return None
@@ -54,9 +60,16 @@ def read_script(text: str, *, tidy: bool) -> Reading | None:
     return Reading(script=code, repairs=(Repair.UNTIDY_FENCE,))
 
 
-def _is_js(fence: re.Match[str]) -> bool:
-    meant = fence["tag"].lower() in _LANGUAGES.split("|") if fence["tag"] else _USES_API.search(fence["code"])
-    return bool(meant) and not _is_action(fence["code"])
+def _js_blocks(text: str) -> Iterator[_Block]:
+    at = 0
+    while opener := _OPENER.search(text, at):
+        is_untagged_block = not opener["tag"] and opener[0].endswith("\n")
+        parts = _IN_JS if opener["js"] else _IN_UNTAGGED if is_untagged_block else _IN_TEXT
+        closer = next((part for part in parts.finditer(text, opener.end()) if part["mark"] == opener["mark"]), None)
+        end, at = closer.span() if closer else (len(text), len(text))
+        code = text[opener.end() : end].rstrip()
+        if (opener["js"] if opener["tag"] else _USES_API.search(code)) and not _is_action(code):
+            yield _Block(code, closed=bool(closer))
 
 
 def _is_action(text: str) -> bool:
