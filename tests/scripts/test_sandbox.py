@@ -119,6 +119,7 @@ def test_output_is_capped_and_survives_a_failure():
         "if (1) " * 10_000 + "bot.pray()",
         "a." * 40_000 + "b",
         "{[(`${" * 10_000,
+        '\\"\\`' * 20_000,
         "'\ud800' + \ud800",
         "",
     ],

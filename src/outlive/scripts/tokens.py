@@ -10,7 +10,8 @@ _TOKEN = re.compile(
     "|".join(
         (
             r"(?P<blank>\s+|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z))",
-            r"""(?P<string>"(?:[^"\\\n]|\\(?s:.))*+"|'(?:[^'\\\n]|\\(?s:.))*+'|`(?:[^`\\]|\\(?s:.))*+`)""",
+            # If an escaped quote could open a string, each in a long row would search to its end.
+            r"""(?<!\\)(?P<string>"(?:[^"\\\n]|\\(?s:.))*+"|'(?:[^'\\\n]|\\(?s:.))*+'|`(?:[^`\\]|\\(?s:.))*+`)""",
             rf'(?P<typographic>["{_DOUBLE}][^\n]{{0,500}}?["{_DOUBLE}]'
             rf"|['{_SINGLE}][^\n]{{0,500}}?['{_SINGLE}](?!\w))",
             r"(?P<number>\d[\w.]*)",
