@@ -421,6 +421,14 @@ def test_a_script_that_takes_no_action_does_not_end_the_episode(guard):
     assert (turn.outcome.status, turn.done) == (Status.SUCCESS, False) and "42" in turn.text
 
 
+@pytest.mark.parametrize(
+    "arguments", [None, {"script": "return 1"}, {"code": [1]}, {"code": " "}, '{"code": "return', "7"]
+)
+def test_a_call_for_a_script_that_holds_none_is_told_what_it_lacks(guard, arguments):
+    outcome = guard(scripts=True).call("run_script", arguments).outcome
+    assert outcome.code == "INVALID_SCHEMA" and 'takes "code"' in outcome.message
+
+
 def test_a_plan_stops_at_its_first_refusal(bank, guard):
     guard().submit([Action("wire", {"amount": amount}) for amount in (60, 60, 1)])
     assert bank.balance == 40

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from outlive.core.json import Json, JsonObject
 from outlive.core.rulebook import Rulebook
+from outlive.core.scripts import SCRIPT_TOOL
 from outlive.core.verb import Verb, closed_object
 
-SCRIPT = "run_script"
 _BESIDE = ("anchor", "cost", "fallback", "force")
 _FORCE: JsonObject = {"type": "boolean", "description": "Only to insist, after a refusal as HAZARD."}
-_HOW = f"What follows says how to write a program for {SCRIPT}."
+_HOW = f"What follows says how to write a program for {SCRIPT_TOOL}."
 # A model that obeyed these would answer in text, which ends the loop of tool calls.
 _AS_A_REPLY = re.compile(r"^Reply with a JavaScript program[^.]*\. |\nOne action, or a list of them, .*", re.MULTILINE)
 
@@ -42,7 +42,7 @@ def tool_schemas(rulebook: Rulebook) -> Iterator[ToolSchema]:
         yield ToolSchema(verb.name, verb.description + forms, closed_object(properties, required), verb.read_only)
     if rulebook.script_help:
         code = closed_object({"code": {"type": "string"}}, ["code"])
-        yield ToolSchema(SCRIPT, "Run a JavaScript program, which may take many actions.", code)
+        yield ToolSchema(SCRIPT_TOOL, "Run a JavaScript program, which may take many actions.", code)
 
 
 def tool_instructions(rulebook: Rulebook) -> str:
@@ -54,7 +54,7 @@ def tool_instructions(rulebook: Rulebook) -> str:
 
 def for_tools(text: str) -> str:
     """The guards word their advice for a reply in JSON."""
-    text = text.replace("Reply with it corrected.", f"Call {SCRIPT} with it corrected.")
+    text = text.replace("Reply with it corrected.", f"Call {SCRIPT_TOOL} with it corrected.")
     return text.replace('beside "params"', "among the arguments")
 
 
@@ -68,7 +68,8 @@ def reply_for(rulebook: Rulebook, name: str, arguments: Mapping[str, object] | s
     params: object = {} if arguments is None else dict(arguments) if isinstance(arguments, Mapping) else arguments
     beside = {}
     if isinstance(params, dict):
-        if name == SCRIPT and rulebook.script_help and isinstance(code := params.get("code"), str):
+        code = params.get("code")
+        if name == SCRIPT_TOOL and rulebook.script_help and isinstance(code, str) and code.strip():
             return code if code.lstrip().startswith("```") else f"```js\n{code}\n```"
         if verb := rulebook.verbs.get(name):
             beside = {field: params.pop(_spelt(field, verb), None) for field in _BESIDE}

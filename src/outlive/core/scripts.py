@@ -1,4 +1,4 @@
-"""What users set with `--set scripts.KEY=VALUE`."""
+"""The names that scripts are given, and what users set with `--set scripts.KEY=VALUE`."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue, field_validator
 from outlive.core.settings import Settings
 
 API_NAMES = ("bot", "world", "log", "console", "sleep", "require", "ActionError")
+SCRIPT_TOOL = "run_script"
 _RESERVED = re.compile(
     "await|break|case|catch|class|const|continue|debugger|default|delete|do|else|enum|export|extends|false|finally|for"
     "|function|if|import|in|instanceof|new|null|return|super|switch|this|throw|true|try|typeof|var|void|while|with"

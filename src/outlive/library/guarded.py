@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from outlive.agents.python import reply_text, takes_two
-from outlive.agents.tools import SCRIPT, for_tools, reply_for, tool_instructions, tool_schemas
+from outlive.agents.tools import for_tools, reply_for, tool_instructions, tool_schemas
 from outlive.core.action import Action, Source
 from outlive.core.blocking import Blocking
 from outlive.core.errors import InputError
@@ -22,6 +22,7 @@ from outlive.core.names import unknown
 from outlive.core.outcome import Code, Outcome, Status
 from outlive.core.reply import Reply
 from outlive.core.rulebook import GoalRule
+from outlive.core.scripts import SCRIPT_TOOL
 from outlive.core.world import Ending, Verdict
 from outlive.experiments.driver import raise_a_fault
 from outlive.experiments.registry import choose_guards
@@ -226,7 +227,7 @@ def _by_name(verbs: Iterable[Callable[..., object]]) -> dict[str, Callable[..., 
     for function in listed("verbs", verbs):
         if not inspect.isroutine(function):
             raise InputError(f"A verb is a function or a method, not {function!r}.")
-        if function.__name__ in (*functions, SCRIPT):
+        if function.__name__ in (*functions, SCRIPT_TOOL):
             raise InputError(f"There is a verb called {function.__name__} already.")
         functions[function.__name__] = function
     return functions

@@ -11,6 +11,7 @@ from outlive.core.guard import Situation
 from outlive.core.observation import Observation, State
 from outlive.core.outcome import Code, Mistake, Outcome, Status
 from outlive.core.reply import MAX_REPLY_LENGTH, Reading
+from outlive.core.scripts import SCRIPT_TOOL
 from outlive.scripts import report
 from outlive.scripts.api import Api
 from outlive.scripts.execution import Execution, Place, Recorded, Steps
@@ -90,6 +91,11 @@ class Scripting:
         self._authors: dict[str, _Author] = before._authors if before else fresh
 
     def read_script(self, text: str) -> Reading | None:
+        # A call of the tool comes as a fence, unless it held no code.
+        if text.startswith(f'{{"action": "{SCRIPT_TOOL}"') and not self._api.rulebook.verbs.get(SCRIPT_TOOL):
+            return Reading(
+                problem=f'{SCRIPT_TOOL} is a tool that takes "code": the program, as one string in valid JSON.'
+            )
         return read_script(text, tidy=self._prechecks) if len(text) <= MAX_REPLY_LENGTH else None
 
     def annotate(self, observation: Observation[State], situation: Situation) -> Observation[State]:
