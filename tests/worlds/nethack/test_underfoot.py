@@ -7,6 +7,7 @@ import pytest
 
 from outlive import Status
 from outlive.worlds.nethack import look
+from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import OFFSETS
 from support.sitting import sitting
 from support.wizard import wizard
@@ -39,6 +40,15 @@ def test_furniture_is_named_at_every_return(feature):
         for _ in range(2):
             game.do("move", **magic.step_aside())
             assert game.state.underfoot.terrain == feature
+
+
+def test_a_sink_that_was_taken_for_corridor_is_named_when_stepped_on():
+    with wizard(seed=2) as (game, magic):
+        magic.wish("sink")
+        at, sink = magic.hero.at, magic.step_aside()
+        magic.hero.level.set_terrain(at, Terrain.CORRIDOR)  # as in a dark room, where no floor shows round it
+        game.do("move", **sink)
+        assert game.state.underfoot.terrain == "sink"
 
 
 @pytest.mark.parametrize("seed", range(4))
