@@ -1,6 +1,14 @@
+import signal
+
 import pytest
 
 from support import command
+
+
+def pytest_configure():
+    """A shell starts a background job deaf to Ctrl-C, and the commands that tests interrupt would inherit that."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

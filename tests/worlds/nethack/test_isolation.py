@@ -17,7 +17,8 @@ from support.sitting import sitting
 
 GAME = ("nethack", "--seeds", 3, "--max-decisions", 40)
 NOBODY = 65534
-# Python itself may lie in root's home, so the game is played once to load it all before root is given up.
+# Python and the checkout may be root's alone, so the game is played once to load it all before root is given up,
+# and the files that each run reads anew are copied.
 AS_NOBODY = f"""
 import asyncio, os, shutil, sys
 from pathlib import Path
@@ -34,10 +35,12 @@ def play(folder):
 
 play("own")
 shim._SOURCE = Path(shutil.copy(shim._SOURCE, sys.argv[1]))
+kind = world_kind("nethack")
+kind.scenario_folder = shutil.copytree(kind.scenario_folder, Path(sys.argv[1], "scenarios"))
 if os.getuid() == 0:
     os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY})
 os.environ["XDG_CACHE_HOME"] = sys.argv[1] + "/a caché"
-world_kind("nethack")._install = None
+kind._install = None
 row = play("other")
 print(os.getuid(), row.ending, row.digest)
 """
