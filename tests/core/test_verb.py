@@ -60,7 +60,7 @@ def test_help_has_a_line_for_each_verb():
     assert VERBS.help.splitlines() == [
         "pray(): Ask for help.",
         "search(turns?: 1-100 = 1): Look about.",
-        "move(direction?: north|south, x?: integer, y?: integer, run?: boolean = False): One step.",
+        "move(direction?: north|south, x?: integer, y?: integer, run? = false): One step.",
         "quaff(item: letter): Drink.",
         "eat(item?: letter): Eat.",
         "drop(item?: letter): Let go.",

@@ -1,21 +1,24 @@
 """Building a model's prompt: the constant rules, then its notes, its history and the observation."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
 
 from outlive.core.codes import Code
-from outlive.core.json import compact
+from outlive.core.json import JsonObject, compact
 from outlive.core.observation import Observation, State
 from outlive.core.reply_schema import PLAN_KEY, ReplySchema
 from outlive.core.rulebook import Rulebook
 from outlive.core.step import Step
+from outlive.core.verb import Verb, Verbs
 from outlive.models.prompt import Prompt
 
 # Dropping old steps ten at a time leaves the prefix alone for nine requests in ten.
 _BLOCK_STEPS = 10
+_ALTERNATIVES = re.compile(r' Try: \{"action": .*\}\Z')
 _STEADY_HEADING = "True now, after all your actions so far:"
 
 
@@ -52,7 +55,7 @@ def build_prompt(rulebook: Rulebook, observation: Observation[State]) -> Prompt:
         system=instructions(rulebook),
         notes=notes_text(observation),
         steady="\n".join([_STEADY_HEADING, *steady]) if steady else "",
-        history=_history(observation.history),
+        history=_history(observation.history, rulebook.verbs),
         current=f"\nNow:\n{changing}\n\nYour {wanted}:",
         schema=schema,
     )
@@ -72,22 +75,57 @@ def _split_text(observation: Observation[State]) -> tuple[list[str], str]:
     return steady, rest[1:-1]
 
 
-def _history(steps: Sequence[Step]) -> tuple[str, ...]:
-    """Return a heading and the recent steps, with one item for each decision, however many steps it led to."""
+def _history(steps: Sequence[Step], verbs: Verbs) -> tuple[str, ...]:
+    """Return a heading and the recent steps, with one item for each decision, however many steps it led to.
+
+    The decisions that ended before the newest block of steps are abridged. That changes their text only when old steps
+    are dropped, which costs the history's cache anyway.
+    """
     if not steps:
         return ()
-    first = (steps[-1].number // _BLOCK_STEPS - 1) * _BLOCK_STEPS
-    decisions = groupby((step for step in steps if step.number >= first), key=lambda step: step.decision)
-    return "Your last actions, oldest first:", *("\n".join(map(_step_line, steps)) for _, steps in decisions)
+    newest_block = steps[-1].number // _BLOCK_STEPS * _BLOCK_STEPS
+    shown = (step for step in steps if step.number >= newest_block - _BLOCK_STEPS)
+    older: list[str] = []
+    newer: list[str] = []
+    for _, group in groupby(shown, key=lambda step: step.decision):
+        decision = list(group)
+        if decision[-1].number < newest_block:
+            older += [_step_line(_without_alternatives(step), verbs) for step in decision]
+        else:
+            newer.append("\n".join(_step_line(step, verbs) for step in decision))
+    return "Your last actions, oldest first:", *_with_repeats_counted(older), *newer
+
+
+def _without_alternatives(step: Step) -> Step:
+    """Return an old step without the actions that its outcome proposed, which suited only that moment."""
+    return step._replace(message=_ALTERNATIVES.sub("", step.message))
+
+
+def _with_repeats_counted(lines: Iterable[str]) -> Iterator[str]:
+    """Yield the lines, with each run of equal ones written once and counted."""
+    for line, run in groupby(lines):
+        count = len(list(run))
+        yield line if count == 1 else f"{line} ({count} times in a row)"
 
 
 @lru_cache(maxsize=256)  # a step is in up to 20 prompts
-def _step_line(step: Step) -> str:
-    """Write a step with its action as the shortest JSON that is still valid: no spaces, and no empty `params`."""
+def _step_line(step: Step, verbs: Verbs) -> str:
+    """Write a step with its action as the shortest JSON that is still valid: no spaces, defaults or empty `params`."""
     if not step.action:
         return str(step)
-    fields = {name: value for name, value in json.loads(step.action).items() if value}
-    return str(step._replace(action=compact(fields)))
+    fields = json.loads(step.action)
+    verb = verbs.get(fields["action"])
+    # An action that was refused as invalid is shown whole, since any part of it may be the fault.
+    if verb and step.code != Code.INVALID_SCHEMA:
+        fields["params"] = _without_defaults(fields["params"], verb)
+    return str(step._replace(action=compact({name: value for name, value in fields.items() if value})))
+
+
+def _without_defaults(params: JsonObject, verb: Verb) -> JsonObject:
+    """Return the parameters without those that the verb would fill in with the same value."""
+    optional = (each for each in verb.parameters.values() if not each.required)
+    defaults = {each.name: each.default for each in optional if each.default is not None}
+    return {name: value for name, value in params.items() if name not in defaults or value != defaults[name]}
 
 
 def _schema(rulebook: Rulebook, steps: Sequence[Step]) -> ReplySchema:

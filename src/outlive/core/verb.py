@@ -105,6 +105,8 @@ class Parameter:
         return "|".join(types_of(self.schema)) or "value"
 
     def __str__(self) -> str:
+        if isinstance(self.default, bool) and self.kind == "boolean" and not self.required:
+            return f"{self.name}? = {json.dumps(self.default)}"  # the default shows the kind
         default = "" if self.default is None else f" = {self.default}"
         kind = "" if self.kind == self.name else f": {self.kind}"
         return f"{self.name}{'' if self.required else '?'}{kind}{default}"
