@@ -38,7 +38,7 @@ def test_the_prompt_is_bounded_stable_and_free_of_raw_replies():
     assert len(systems) == 1
     assert all(user.startswith("Your notes:\n[n1] go east") and "RAW" not in user for user in users[1:])
     assert "INVALID_SCHEMA" in users[2]
-    assert max(user.count(" -> ") for user in users) == 20
+    assert 10 < max(user.count(" -> ") for user in users) <= 20  # older steps that repeat share a line
     grown = [b.startswith(a.split("\n\nNow:")[0]) for a, b in itertools.pairwise(users[2:])]
     assert sum(grown) >= 0.85 * len(grown)
 

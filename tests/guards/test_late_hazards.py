@@ -1,10 +1,12 @@
 """The deaths of NetHack's late game: what `hazards` refuses, what `goals` advises, and what neither may hinder."""
 
 import json
+import re
 
 import pytest
 
-from outlive.worlds.nethack.grid import OFFSETS
+from outlive.worlds.nethack.glyphs import Terrain
+from outlive.worlds.nethack.grid import DIRECTION_KEYS, OFFSETS, square, xy
 from support.wizard import CREATE, LEVEL_PORT, MAP, wizard
 
 GUARDS = "hazards,goals"
@@ -372,6 +374,7 @@ def test_a_hero_with_the_amulet_is_not_told_to_go_down():
         magic.press(MAP)
         for _ in range(30):
             if not advice(game).startswith("GOAL:descend"):
+                game.do("fight")
                 game.do("clear_level")
         assert advice(game).startswith("GOAL:descend")
         magic.wish("Amulet of Yendor")
@@ -387,3 +390,78 @@ def test_an_item_is_still_known_when_the_game_asks_for_a_direction():
         direction = direction_of(game, magic.create("tame brown mold"))
         game.do("keys", text=f"t{tripe}")
         allowed(game, "answer", text=direction)
+
+
+def test_the_corpse_of_a_monster_that_was_killed_unseen_is_fresh():
+    with wizard(guards=GUARDS, level=14) as (game, magic):
+        corpse = kill_blindfolded(game, magic, "pony", leaves="pony corpse")
+        assert "safe to eat" in corpse.note
+        game.do("travel", x=corpse.x, y=corpse.y)
+        allowed(game, "eat")
+
+
+def test_the_corpse_of_a_zombie_that_was_destroyed_unseen_is_not():
+    with wizard(guards=GUARDS, level=14) as (game, magic):
+        corpse = kill_blindfolded(game, magic, "gnome zombie", leaves="gnome corpse")
+        game.do("travel", x=corpse.x, y=corpse.y)
+        assert "not known to be fresh" in refused(game, "eat")
+
+
+def kill_blindfolded(game, magic, monster, leaves):
+    """As many as it takes to leave a corpse. Gives the corpse, as it is seen afterwards."""
+    blindfold = magic.wish("uncursed blindfold")
+    game.do("wield", item=magic.wish("blessed +7 Grayswandir"))
+    for _ in range(20):
+        magic.create(f"hostile {monster}")
+        game.do("wear", item=blindfold)
+        for x, y in [(game.state.position.x + dx, game.state.position.y + dy) for dx, dy in OFFSETS.values()] * 3:
+            if magic.hero.level.costs[square(x, y)] and " it!" in game.do("attack", x=x, y=y).message:
+                break
+        game.do("remove", item=blindfold)
+        if corpse := next((each for each in game.state.entities if leaves in each.name), None):
+            return corpse
+    raise AssertionError(f"No {monster} left a corpse.")
+
+
+def test_no_monster_that_respects_elbereth_is_attacked_from_it():
+    with wizard(guards=GUARDS, level=14) as (game, magic):
+        striking, probing = known(magic, "wand of striking"), known(magic, "wand of probing")
+        game.do("engrave", text="Elbereth", item=magic.wish("wand of fire"))
+        there = magic.create("hostile red mold")
+        aim = direction_of(game, there)
+        for verb, params in (
+            ("zap", {"item": striking, "direction": aim}),
+            ("throw", {"item": "b", "direction": aim}),
+            ("shoot", there),
+            ("attack", there),
+            ("keys", {"text": f"z{striking}{DIRECTION_KEYS[aim]}"}),
+        ):
+            assert "erases it" in refused(game, verb, **params)
+        allowed(game, "zap", item=probing, direction=aim)
+        allowed(game, "attack", **magic.create("hostile Woodland-elf"))
+
+
+def test_a_wand_that_can_only_be_a_ruinous_ray_is_not_bounced_back_either():
+    with wizard(guards=GUARDS, level=14) as (game, magic):
+        sleep, cold, unknown = (magic.wish(f"uncursed wand of {kind}") for kind in ("sleep", "cold", "opening"))
+        game.do("identify", by="engraving")
+        assert f"{sleep}: sleep/death" in game.state.memory.guesses
+        assert "bounce back" in refused(game, "zap", item=sleep, direction="north")
+        allowed(game, "zap", item=cold, direction="north")
+        allowed(game, "zap", item=unknown, direction="north")
+
+
+@pytest.mark.parametrize(
+    ("seed", "kind", "is_zapped"),
+    [(23, "death", False), (23, "magic missile", True), (1, "death", True)],  # seed 23 starts in a cramped room
+)
+def test_shoot_does_not_walk_to_where_a_ruinous_ray_would_come_back(seed, kind, is_zapped):
+    with wizard(seed=seed, guards=GUARDS, level=14) as (game, magic):
+        wand = known(magic, f"wand of {kind}")
+        there = magic.create("hostile red mold")
+        level = magic.hero.level
+        gaps = {at: (abs(xy(at)[0] - there["x"]), abs(xy(at)[1] - there["y"])) for at in level.find(Terrain.FLOOR)}
+        magic.go(*xy(next(at for at, gap in gaps.items() if sorted(gap) == [1, 2])))  # a knight's move is out of line
+        outcome = allowed(game, "shoot", item=wand, **there)
+        assert not any(re.search("death ray (hits|whizzes by) you", message) for message in game.state.messages)
+        assert ("shot" in outcome.changes.effects, outcome.code == "TOO_DANGEROUS") == (is_zapped, not is_zapped)

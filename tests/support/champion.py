@@ -201,6 +201,7 @@ class Champion:
 
     def _cope(self, *, may_fetch=True):
         """Deals with the most pressing trouble, if there is one."""
+        assert not self.game.episode.row, self.story()
         state = self.game.state
         vitals = state.vitals
         foes = [e for e in state.entities if e.attitude == "hostile" and not e.passive]

@@ -99,7 +99,13 @@ def _obstruction(decline: Decline) -> Blame | None:
         is_telling = is_telling or (is_in_stretch and worst_own < MIN_REPEATS)
         is_outage = origin is Origin.OUTAGE and trouble.times > 1
         if is_outage or (origin in (Origin.REFUSAL, Origin.REPLACEMENT) and is_telling):
-            return Blame("harness", _describe_obstruction(trouble), guard, began_at=trouble.first.decision)
+            # The same guard may have refused other actions just before the agent fell back on this one.
+            alike = (each for each in decline.troubles if guard and each.setback.guard == guard)
+            refused = {turn.decision for each in alike for turn in (each.first, each.last)}
+            began_at = trouble.first.decision
+            while began_at - 1 in refused:
+                began_at -= 1
+            return Blame("harness", _describe_obstruction(trouble), guard, began_at=began_at)
     return None
 
 

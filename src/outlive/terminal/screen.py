@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 
 import avt
 
@@ -19,6 +21,7 @@ _DEC_DOT, _MIDDLE_DOT = "\u22c5", "\u00b7"
 # The sequences that avt neither answers nor reports: queries, changes of mode, and the reset.
 _HANDLED_HERE = re.compile(r"\x1b(?:\[(>?0?[cq]|\??[56]n|18t|\??\d{1,5}\$p|[?\d;]{1,30}[hl])|(\]1[01];\?)|(c))")
 _UNFINISHED = re.compile(r"\x1b(?:\[[ -?]{0,32}|[\]P^_X][^\x07\x18\x1a]*)?")
+_PEN = attrgetter("pen")
 _ALTERNATE = {"47", "1047", "1049"}
 _FIXED_ANSWERS = {
     "c": "\x1b[?1;2c",
@@ -180,8 +183,9 @@ class Screen:
 
     def _row(self, line: avt.Line) -> Row:
         text = _text(line)
-        pens = (cell.pen for cell in line.cells)
-        styles = [PLAIN if pen.is_default() else _style(pen) for pen in pens]
+        styles: list[Style] = []
+        for pen, run in groupby(map(_PEN, line.cells)):
+            styles += [PLAIN if pen.is_default() else _style(pen)] * len(list(run))
         if self._has_marks(text):
             cells = list(map(self._expand, text))
             text = "".join(cells)

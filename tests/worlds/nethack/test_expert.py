@@ -1,7 +1,6 @@
 """The scripted players, and that `expert` plays on what a model is shown."""
 
 import asyncio
-import json
 import re
 from dataclasses import replace
 
@@ -47,12 +46,12 @@ def as_in_the_text(seen, text):
         messages=tuple(message for message in state.messages if message in text),
         memory=memory,
     )
-    return Observation(actor=seen.actor, time=seen.time, text="", state=told)
+    return Observation(actor=seen.actor, time=seen.time, text="", state=told, history=seen.history)
 
 
 def test_the_expert_chooses_the_same_from_only_what_the_prompt_says():
     verbs, hidden = set(), 0
-    for seed in (1, 2, 3):
+    for seed in range(1, 6):
         with sitting(seed=seed, guards="all", max_decisions=400) as game:
             seat = Seat("hero", seed, game.config.rulebook)
             expert, twin, outcome = Expert(seat), Expert(seat), None
@@ -63,7 +62,7 @@ def test_the_expert_chooses_the_same_from_only_what_the_prompt_says():
                 reply = asyncio.run(expert.reply(game.seen, outcome)).text
                 assert asyncio.run(twin.reply(told, outcome)).text == reply, text
                 hidden += len(game.state.entities) - len(told.state.entities)
-                verbs.add(json.loads(reply)["action"])
+                verbs.update(re.findall(r'"action": ?"(\w+)"', reply))
                 outcome = game.say(reply)
     assert hidden > 1000
     assert verbs >= {"explore", "fight", "descend", "gather", "equip", "forage", "rest", "elbereth"}

@@ -170,3 +170,29 @@ def test_a_menu_takes_any_letter_and_keeps_its_question_on_later_pages():
         assert game.do("keys", text="dS").code != "UNSAFE_KEY"
         assert game.do("keys", text="zS").code == "UNSAFE_KEY"  # with nothing to zap, S would save the game
         assert len({item.category for item in game.state.inventory if "whistle" in item.name}) == 1
+
+
+@pytest.mark.parametrize("is_dropped", [False, True])
+def test_an_imitation_does_not_hide_the_real_amulet(is_dropped):
+    with wizard(level=14) as (game, magic):
+        lay(game, magic, "Amulet of Yendor")  # a wish gives either kind, and the hero cannot tell which
+        magic.step_aside()
+        fake = magic.wish("cheap plastic imitation of the Amulet of Yendor")
+        assert name_at(game, fake) == "the Amulet of Yendor"
+        if is_dropped:
+            game.do("drop", item=fake)
+        persist(game, "gather")
+        assert carried(game).count("Amulet of Yendor") == (1 if is_dropped else 2)
+
+
+def test_gather_takes_back_what_was_thrown_however_many_missiles_are_carried():
+    with wizard(level=14) as (game, magic):
+        magic.wish("9 darts")
+        lay(game, magic, "orcish dagger")
+        magic.step_aside()
+        game.do("throw", item="b", direction="north")
+        persist(game, "gather")
+        assert "+0 dagger" in carried(game)
+        assert "crude dagger" not in carried(game)
+        game.do("drop", item=next(item.letter for item in game.state.inventory if "dagger" in item.name))
+        assert game.do("gather").code == "NO_TARGET"

@@ -7,10 +7,12 @@ import pytest
 from outlive import Status
 from outlive.worlds.nethack import item_kinds
 from outlive.worlds.nethack.grid import distance, xy
-from support.items import IDENTIFY_ALL, carried, name_at, persist
+from support import journeys
+from support.items import IDENTIFY_ALL, carried, name_at, persist, visit
 from support.wizard import MAP, wizard
 
 SHOPS = [(8, "valkyrie"), (7, "valkyrie")]  # seeds whose first shop is a general store
+TOWN_SEED = 2  # its Minetown has a general store
 
 
 def guess(game, letter):
@@ -172,3 +174,56 @@ def test_shopping_with_a_pick_axe_ends_with_it_in_the_pack(has_bag):
         assert "pick-axe" in carried(game)
         assert bool(magic.hero.clues.whereabouts.in_bags) == has_bag
         assert game.do("sell", item="a").status is Status.FAILED
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("teleportation", {"teleportation", "make invisible", "polymorph"}),
+        ("make invisible", {"teleportation", "make invisible", "polymorph"}),
+        ("cancellation", item_kinds.wands_that("send a beam") - {"teleportation", "make invisible"}),
+        ("secret door detection", item_kinds.wands_that("need no direction")),
+    ],
+)
+def test_a_zap_narrows_down_what_a_wand_is(kind, expected):
+    with wizard(level=14) as (game, magic):
+        letter = magic.wish(f"uncursed wand of {kind}")
+        game.do("shoot", item=letter, **magic.create("hostile red mold"))
+        assert set(magic.hero.clues.candidates(name_at(game, letter))) == expected
+        assert guess(game, letter) in ("make invisible/teleportation/polymorph", f"1 of {len(expected)}")
+
+
+@pytest.mark.parametrize("monster", ["red mold", "jackal"])
+def test_a_zap_never_rules_out_what_a_wand_is(monster):
+    wands = next(group for group in item_kinds.groups() if group.prefix == "wand of ").kinds
+    for kind in (each for each in wands if each not in ("wishing", "create monster")):
+        with wizard(level=20) as (game, magic):
+            letter = magic.wish(f"uncursed wand of {kind}")
+            game.do("shoot", item=letter, **magic.create(f"hostile {monster}"))
+            kinds = magic.hero.clues.candidates(name_at(game, letter)) if not game.state.prompt else (kind,)
+            assert f"wand of {kind}" in name_at(game, letter) or (kind in kinds and len(kinds) <= 12), kind
+
+
+def test_a_zap_shows_that_a_wand_is_empty():
+    with wizard() as (game, magic):
+        letter = magic.wish("uncursed wand of sleep (0:0)")
+        game.do("zap", item=letter, direction="north")
+        assert guess(game, letter) == "empty"
+
+
+def test_sell_passes_by_a_shop_that_does_not_buy_the_goods():
+    with wizard(seed=TOWN_SEED, level=30) as (game, magic):
+        visit(magic, "minetn")
+        game.do("quaff", item=magic.wish("blessed potion of monster detection"))
+        hero = magic.hero
+        for keeper in [each for each in game.state.entities if each.note == "shopkeeper"]:
+            floor = hero.level.shop_at(keeper.y * 80 + keeper.x)
+            magic.go(*xy(min(floor - set(hero.monsters.visible))))
+            game.do("search")
+        kinds = hero.knowledge.atlas.shop_kinds(hero.level)
+        assert {"general store", "candle shop"} <= set(kinds.values())
+        magic.go(
+            *xy(min(at for at, kind in kinds.items() if kind == "candle shop" and at not in hero.monsters.visible))
+        )
+        outcome = journeys.persist(game, "sell", item=magic.wish("amulet of ESP"))
+        assert outcome.message.startswith("Sold"), outcome

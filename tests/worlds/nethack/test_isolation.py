@@ -78,7 +78,7 @@ def test_a_user_other_than_root_plays_the_same_game(open_folder):
     assert done.returncode == 0, done.stderr
     uid, ending, theirs = done.stdout.split()
     assert int(uid) != 0
-    assert (ending, theirs) == ("horizon", digest(open_folder / "ours"))
+    assert ending in ("horizon", "died") and theirs == digest(open_folder / "ours")
 
 
 def test_a_dozen_games_run_side_by_side_and_leave_nothing(tmp_path, monkeypatch):

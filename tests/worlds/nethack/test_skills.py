@@ -51,7 +51,9 @@ def test_explore_finds_the_stairs_and_says_where(moves):
 
 
 def test_explored_means_that_nothing_is_in_reach(moves):
-    assert not any(move.after.unexplored for move in chosen(moves, code="EXPLORED"))
+    """But for a boulder that would not move, which may be tried again later."""
+    left = [move.outcome.message for move in chosen(moves, code="EXPLORED") if move.after.unexplored]
+    assert all("A boulder is at" in message for message in left)
 
 
 def test_travel_arrives():

@@ -197,10 +197,13 @@ def test_following_its_advice_clears_the_zoo_and_wins_the_prize(name):
         last = play(game, hero)[-1]
         assert "zoo" in last.message and len(hero.level.find(Terrain.CLOSED_DOOR)) == 4
         magic.press("#levelchange\r25\r")
+        magic.wish("15 +5 darts")  # for a floating eye in the doorway
         said = []
         while len(said) < 150 and "took Sokoban's prize" not in last.changes.effects:
             for remedy in last.alternatives[:1] or [Action("fight")]:
-                game.do(remedy.verb, **remedy.params)
+                failed = game.do(remedy.verb, **remedy.params)
+                for further in failed.alternatives if failed.code == "PATH_BLOCKED" else ():
+                    game.do(further.verb, **further.params)
             last = game.do("sokoban")
             said.append(last.message)
         assert any("The zoo is not clear" in message for message in said)

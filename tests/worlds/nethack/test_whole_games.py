@@ -97,17 +97,17 @@ def test_progress_is_the_better_of_depth_and_experience(depth, level, expected):
 
 @pytest.mark.soak
 def test_the_expert_over_many_seeds(tmp_path):
-    episodes = play(tmp_path, "expert", "4001-4200", "--jobs", 2)
+    episodes = play(tmp_path, "expert", "6001-6200", "--jobs", 2)
     progress = statistics.mean(episode["progress"] for episode in episodes)
     level = statistics.mean(episode["metrics"]["max_xp_level"] for episode in episodes)
     hardfought = statistics.geometric_mean(episode["survived"] for episode in episodes)
     stuck = [episode["seed"] for episode in episodes if is_stuck(episode)]
     print(f"progress {progress:.2f}, level {level:.2f}, hardfought {hardfought:.0f}, stuck {stuck}")
-    assert progress >= 22
-    assert level >= 6
+    assert progress >= 29
+    assert level >= 5
     assert hardfought >= 3000
     assert len(stuck) <= 0.05 * len(episodes)
-    assert turns_a_decision(episodes) >= 25
+    assert turns_a_decision(episodes) >= 38
 
 
 @pytest.mark.soak

@@ -62,7 +62,7 @@ def _sections(state: NetHackState, turn: int, around: Mapping[str, str]) -> Iter
     yield f"Turn {turn}, {where}. You are at ({position.x},{position.y})."
     yield (
         f"HP {vitals.hp}/{vitals.max_hp}, Pw {vitals.power}/{vitals.max_power}, AC {vitals.armor_class}, {level}, "
-        f"St {vitals.strength}, gold {vitals.gold}.{status}"
+        f"St {vitals.strength}, gold {vitals.gold}. Weight about {memory.load.weight}/{memory.load.capacity}.{status}"
     )
     yield _messages(state.messages)
     yield from _map(state.map)
@@ -165,10 +165,11 @@ def _entities(entities: Sequence[Entity]) -> Iterator[str]:
 
 
 def _inventory(state: NetHackState) -> str:
-    items = "; ".join(f"{item.letter} - {item.name}" for item in state.inventory)
-    load = state.memory.load
-    slots = f", {load.free_slots} slots free" if load.free_slots <= _FEW_SLOTS else ""
-    return f"Inventory: {items or 'nothing'}. Weight about {load.weight}/{load.capacity}{slots}."
+    """Return the inventory's line. It is a steady line, so the amount of gold and the load stand in the status line."""
+    items = "; ".join(f"{item.letter} - {'gold' if item.letter == '$' else item.name}" for item in state.inventory)
+    free_slots = state.memory.load.free_slots
+    slots = f" Free slots: {free_slots}." if free_slots <= _FEW_SLOTS else ""
+    return f"Inventory: {items or 'nothing'}.{slots}"
 
 
 def _guesses(memory: Memory) -> str:

@@ -202,8 +202,8 @@ def is_wanted(name: str, inventory: tuple[Item, ...], character: str) -> bool:
     table = _table()
     if "for sale" in name:
         return False
-    if relic := next((relic for relic in table.relics if relic.search(name)), None):
-        return not any(relic.search(item.name) for item in inventory)
+    if is_relic(name):  # even if one is carried, since an imitation has the name of the real Amulet
+        return True
     if is_cursed(name) or any(junk.search(name) for junk in table.junk):
         return False
     if is_better_gear(name, inventory, character):

@@ -3,6 +3,7 @@
 Everything here is read from the observation, so the guard knows no more than the agent does.
 """
 
+import math
 import re
 from difflib import SequenceMatcher
 
@@ -10,7 +11,7 @@ from outlive.core.action import Action
 from outlive.core.json import JsonObject
 from outlive.core.observation import Observation, State
 from outlive.worlds.nethack import meals, missiles
-from outlive.worlds.nethack.bestiary import species_called, species_of
+from outlive.worlds.nethack.bestiary import elbereth_works, fears_elbereth, species_called, species_of
 from outlive.worlds.nethack.glyphs import Terrain, classify
 from outlive.worlds.nethack.grid import MAP_TOP, OFFSETS
 from outlive.worlds.nethack.state import Entity, NetHackState
@@ -74,6 +75,8 @@ def why_not_pray(state: NetHackState, turn: float) -> str:
         return ""
     if "an angry god" in memory.traits:
         return "Your god is angry, and time does not mend that. Another prayer would only be punished."
+    if "bad alignment" in memory.traits:
+        return "Your alignment may be below 0, and a prayer then is punished. Killing hostile monsters mends it."
     if wait := turns_until_prayer(state, turn):
         return (
             f"It is too soon to pray, by some {wait} turns. "
@@ -119,7 +122,8 @@ def hazard_context(action: Action, observation: Observation[State]) -> JsonObjec
     assert isinstance(state, NetHackState)
     square = _aimed_square(action, state)
     things = [each.name for each in state.entities if (each.x, each.y) == square and each.kind != "monster"]
-    used = next((item.name for item in state.inventory if item.letter == action.params.get("item")), "")
+    letter = str(action.params.get("item", ""))
+    used = next((item.name for item in state.inventory if item.letter == letter), "")
     confirmed = str(action.params.get("confirmed", ""))
     food, harm = meals.judge(action, state, confirmed)
     price = _PRICE.search(food or used)
@@ -138,7 +142,8 @@ def hazard_context(action: Action, observation: Observation[State]) -> JsonObjec
         "is_buoy": _is_buoy(state, used),
         "wields_stoning": bool(_STONING_CORPSE.search(wielded)),
         "touches_stoning": _touches_stoning(action, state, things, used),
-        "backfire": missiles.backfire(state, used, _aim(action, state)) if action.verb in ("zap", "shoot") else "",
+        "backfire": missiles.backfire(state, letter, _aim(action, state)) if action.verb in ("zap", "shoot") else "",
+        "breaks_elbereth": _breaks_elbereth(action, state, square, used),
         "is_below_medusa": "Medusa" in _places_at(state, f"Dlvl:{state.vitals.depth - 1}"),
         "is_on_drawbridge": _is_on_drawbridge(state),
         "is_guarded": _is_guarded(state, square),
@@ -169,6 +174,24 @@ def _target(action: Action, state: NetHackState, square: Square | None, used: st
         is_attack = monster.attitude == "hostile" or (monster.attitude == "peaceful" and is_dazed)
         return monster if monster.distance == 1 and is_attack else None
     return monster
+
+
+def _breaks_elbereth(action: Action, state: NetHackState, square: Square | None, used: str) -> bool:
+    """Whether the action would attack, from Elbereth, a monster that respects it."""
+    is_on_it = (state.underfoot.engraving or "").lower() == "elbereth" and elbereth_works(state.memory.branch)
+    # A blow, a kick or a throw spoils a word in the dust before it lands, and so costs nothing more.
+    is_spoilt_first = not state.underfoot.is_lasting and action.verb != "zap" and "wand" not in used
+    if not is_on_it or not square or is_spoilt_first:
+        return False
+    if action.verb == "zap":
+        step = (square[0] - state.position.x, square[1] - state.position.y)
+        targets = missiles.struck(state, used, step, is_zap=True)
+    else:
+        target = _target(action, state, square, used)
+        reach = {"throw": math.inf, "shoot": missiles.SHOOTING_RANGE}.get(action.verb, 1)
+        # `shoot` walks off the square if it is not in line already.
+        targets = [target] if target and target.distance <= reach and _aim(action, state) else []
+    return any(each.attitude == "hostile" and fears_elbereth(each.name, each.symbol) for each in targets)
 
 
 def _describe(monster: Entity | None, state: NetHackState) -> JsonObject:

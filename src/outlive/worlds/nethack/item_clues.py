@@ -1,4 +1,4 @@
-"""What each unidentified item can still be, from prices, engraving, its effects and what has been identified."""
+"""What each unidentified item can still be, from prices, engraving, zaps, its effects and what has been identified."""
 
 import re
 from collections.abc import Iterator
@@ -81,6 +81,13 @@ class ItemClues:
             self._remark(look, "engraved")
             over_words = "wipe out" in said or "overwrite" in said
             self._narrow(look, item_kinds.wands_that_say(said, over_words=over_words))
+
+    def learn_from_zap(self, wand: str, kinds: Kinds | None) -> None:
+        """Record that a zap has shown the wand of this name to be one of these kinds or, with None, to be empty."""
+        if kinds is None:
+            self._remark(self.look_of(wand), "empty")
+        else:
+            self._narrow(self.look_of(wand), kinds)
 
     def look_of(self, name: str) -> str:
         """The item's kind as the game shows it, but with its look in place of what the hero has called it."""
@@ -182,7 +189,8 @@ class ItemClues:
             guess = "/".join(kinds)
         elif look in self._narrowed:
             prices = "/".join(map(str, sorted({group.kinds[kind] for kind in kinds})))
-            guess = f"1 of {len(kinds)}" + ("" if remark == "engraved" else f" at price {prices}")
+            is_priced = remark != "engraved" and (group.prefix != "wand of " or prices.count("/") < 2)
+            guess = f"1 of {len(kinds)}" + (f" at price {prices}" if is_priced else "")
         else:
             return remark
         return f"{guess}, {remark}" if remark == "empty" or (remark and len(kinds) > _MAX_GUESSES) else guess

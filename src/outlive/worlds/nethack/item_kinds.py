@@ -41,6 +41,7 @@ class _Table(BaseModel):
     engraving: dict[re.Pattern[str], Kinds]
     silent_wands: Kinds
     silent_on_bare_floor: Kinds
+    zapping: dict[str, Kinds]
     effects: dict[re.Pattern[str], Kinds]
 
 
@@ -91,6 +92,11 @@ def wands_that_say(said: str, *, over_words: bool) -> Kinds:
     table = _table()
     told = next((kinds for message, kinds in table.engraving.items() if message.search(said)), None)
     return told or (table.silent_wands if over_words else table.silent_wands | table.silent_on_bare_floor)
+
+
+def wands_that(behave: str) -> Kinds:
+    """The wands that behave in this way when zapped, such as `send a beam`. data/items.yaml lists the ways."""
+    return _table().zapping[behave]
 
 
 def kinds_with_effect(said: str) -> Kinds:

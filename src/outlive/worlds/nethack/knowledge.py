@@ -2,6 +2,7 @@
 
 import re
 
+from outlive.worlds.nethack.alignment import Alignment
 from outlive.worlds.nethack.grid import distance
 from outlive.worlds.nethack.level import Level
 from outlive.worlds.nethack.luck import Luck
@@ -20,6 +21,7 @@ class Knowledge:
     def __init__(self, character: str) -> None:
         self.powers = Traits(character)
         self.fortune = Luck()
+        self.alignment = Alignment(character)
         self.atlas = Atlas()
         self.can_enhance = False
         """Whether a weapon skill is ready to be advanced with #enhance."""
@@ -42,6 +44,8 @@ class Knowledge:
             traits += [trait for trait in ("drain resistance", "lycanthropy") if trait not in traits]
         if self.fortune.god_is_angry:
             traits.append("an angry god")
+        if self.alignment.least < 0:
+            traits.append("bad alignment")
         return tuple(traits)
 
     @property
@@ -68,9 +72,11 @@ class Knowledge:
         hallucinating = "Hallu" in hero.vitals.conditions
         self._take_stock(hero)
         self.atlas.hear(hero, messages)
+        self.alignment.hear(hero, messages)
+        has_strayed = self.alignment.least < 0
         for message in messages:
             self.powers.hear(message)
-            self.fortune.hear(message, sokoban_rules=self.atlas.has_sokoban_rules(level))
+            self.fortune.hear(message, sokoban_rules=self.atlas.has_sokoban_rules(level), has_strayed=has_strayed)
             self._learn_from(message, hero, hallucinating=hallucinating)
             self._last_message = message
         monsters = hero.monsters.visible.values()
@@ -107,6 +113,8 @@ class Knowledge:
             if not hallucinating or "corpse" in message:  # a tin's contents are hallucinated, and a corpse's are not
                 self.has_lycanthropy = True
                 self.were = meal[1]
+        elif message.endswith(" gets angry!"):  # what is angered before it dies costs no Luck
+            self._peaceful = [name for name in self._peaceful if not message.endswith(f" {name} gets angry!")]
         elif self._peaceful and not hallucinating:
             victim = _KILLED.match(message)
             if victim and victim[1] in self._peaceful:

@@ -15,6 +15,7 @@ Look = Callable[[int], str]
 
 _MAX_SHOP_SQUARES = 120
 _EEL_RANGE = 8  # how far an eel is expected to swim from where it was seen
+UNNAMED = "a creature that the game did not name"
 MIRAGE = "something seen while hallucinating"
 _SHOP_TERRAIN = (Terrain.FLOOR, Terrain.COVERED, Terrain.TRAP)
 _DOORWAYS = (Terrain.BLANK, Terrain.WALL, Terrain.OPEN_DOOR, Terrain.CLOSED_DOOR)  # what a closed door can have been
@@ -37,6 +38,8 @@ class Level:
         self.entered_turn = entered_turn
         """The turn on which the hero first came here."""
         self.is_town = False
+        self.is_cut_off = False
+        """Whether exploring has run out with no way to the stairs, so that a town's doors are worth forcing."""
 
         # The ground.
         self.rows = [_BLANK_ROW] * HEIGHT
@@ -77,7 +80,7 @@ class Level:
         self.monster_glyphs: dict[int, Glyph] = {}
         """The monsters on the screen, without the hero and known statues."""
         self.deaths: dict[int, tuple[str, int]] = {}
-        """The species that was seen to die on a square with no food on it, and the turn."""
+        """The species that was seen to die on a square with no food on it, or `UNNAMED`, and the turn."""
         self.passive_seen: dict[int, int] = {}
         """The turn on which a passive monster was last seen on a square. They hardly move, but darkness hides them."""
         self.eels: set[int] = set()
@@ -246,6 +249,9 @@ class Level:
     def corpse_age(self, at: int, corpse: str, turn: int) -> int | None:
         """The age in turns of the named corpse on a square, or None if the monster was not seen to die there."""
         name, died = self.deaths.get(at, ("", 0))
+        if name == UNNAMED:  # any corpse is its own, unless there are several
+            is_its_own = sum("corpse" in each for each in self.piles.get(at, ())) <= 1
+            return turn - died if is_its_own else None
         return turn - died if name and f"{name} corpse" in corpse else None
 
     def record_death(self, at: int, name: str, turn: int, *, was_bare: bool) -> None:
@@ -264,8 +270,8 @@ class Level:
     def mark_shop(self, keeper: int) -> None:
         """Add the room round `keeper`, the square of a shopkeeper, to `shop_floor`.
 
-        Nothing is added if that square is a doorway or is not in an enclosed room, since the shopkeeper has then left
-        it.
+        Nothing is added if that square is a doorway or is not in an enclosed room, or if the room has an altar, since
+        the shopkeeper has then left the shop.
         """
         floor = {keeper}
         pending = [keeper]
@@ -274,7 +280,8 @@ class Level:
             more = {near for near in neighbours if self.terrain[near] in _SHOP_TERRAIN and not self._in_wall(near)}
             pending += more - floor
             floor |= more
-        if not pending and not self._in_wall(keeper):
+        has_altar = any(not floor.isdisjoint(ORTHOGONAL[altar]) for altar in self.squares[Terrain.ALTAR])
+        if not pending and not self._in_wall(keeper) and not has_altar:
             self.shop_floor |= floor
 
     def shop_at(self, at: int) -> set[int]:
@@ -311,7 +318,8 @@ class Level:
             return
         # Water and lava hide what lies in them, so an item shows that they have been frozen or filled.
         has_dried = glyph.kind == "item" and self.terrain[at] in (Terrain.WATER, Terrain.LAVA) and self.label != "Water"
-        if self.terrain[at] is Terrain.BLANK or has_dried:
+        was_dug = glyph.kind == "item" and self.terrain[at] is Terrain.WALL  # a tunneller leaves rocks, or its loot
+        if self.terrain[at] is Terrain.BLANK or has_dried or was_dug:
             self.set_terrain(at, Terrain.COVERED)
         elif self.terrain[at] is Terrain.CLOSED_DOOR:
             self.set_terrain(at, Terrain.OPEN_DOOR)

@@ -96,8 +96,12 @@ class Luck:
             self._stones = tuple(("blessed" in name) - is_cursed(name) for name in lucky for _ in range(count_of(name)))
             self._has_amulet = any("Amulet of Yendor" in name and "imitation" not in name for name in names)
 
-    def hear(self, message: str, *, sokoban_rules: bool) -> None:
-        """Learn from one message. `sokoban_rules` is whether the hero is on an unsolved level of Sokoban."""
+    def hear(self, message: str, *, sokoban_rules: bool, has_strayed: bool = False) -> None:
+        """Learn from one message.
+
+        `sokoban_rules` is whether the hero is on an unsolved level of Sokoban, and `has_strayed` whether its alignment
+        may be below zero.
+        """
         if omen := _omen_in(message):
             if sokoban_rules or not omen.cheat:
                 self._heed(omen)
@@ -111,7 +115,7 @@ class Luck:
             self.least = max(self.least, -self.stone_bonus)
             self.most = max(self.most, self.least)
         elif _WRATH.search(message):
-            self._suffer_wrath()
+            self._suffer_wrath(has_strayed=has_strayed)
         elif is_crowning(message):
             self._honours.add("crowned")
             self.safe_prayer_turn += _GAP_PER_HONOUR_TURNS
@@ -161,11 +165,11 @@ class Luck:
         self.prayed_turn = self._turn
         self.safe_prayer_turn = self._turn + PRAYER_GAP_TURNS + _GAP_PER_HONOUR_TURNS * len(self._honours)
 
-    def _suffer_wrath(self) -> None:
+    def _suffer_wrath(self, *, has_strayed: bool) -> None:
         """Work out what a god's rebuke means. A prayer leaves anger and bad Luck behind only if it came too soon."""
         prayer = self._prayer
         self._prayer = None
-        had_other_cause = self.estimate < 0 or self.god_is_angry
+        had_other_cause = self.estimate < 0 or self.god_is_angry or has_strayed
         if prayer == "unheard" or (prayer == "late" and had_other_cause):
             return
         self.god_is_angry = True

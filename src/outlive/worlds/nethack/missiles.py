@@ -9,6 +9,8 @@ from outlive.worlds.nethack.state import Entity, NetHackState
 _MAX_RANGE = 13  # a ray goes 7 to 13 squares, less 1 for each bounce and 2 for each monster that it hits
 _LIKELY_RANGE = 11
 _THROWING_RANGE = 9
+SHOOTING_RANGE = 5
+"""The skill `shoot` comes this near to its target."""
 _WAND = re.compile(r"wand (?:of|called) ([a-z ]*[a-z])")
 _TOUCH_NO_MONSTER = ("digging", "light", "nothing", "enlightenment", "create monster", "wishing", "secret door")
 _HARMLESS_TO_ALL = ("probing",)
@@ -56,9 +58,27 @@ def struck(state: NetHackState, used: str, step: tuple[int, int], *, is_zap: boo
     return [each for each in in_line if each.attitude != "tame" or wand not in _HARMLESS_TO_PETS]
 
 
-def backfire(state: NetHackState, used: str, direction: str) -> str:
-    """How zapping the wand named `used` in `direction` could ruin the hero, or "" if it could not."""
-    wand = _wand_of(used)
+def backfire(state: NetHackState, letter: str, direction: str) -> str:
+    """How zapping the wand with this letter in `direction` could ruin the hero, or "" if it could not.
+
+    An unidentified wand counts if each kind that it can still be would do so, or if one that would is death.
+    """
+    harms = {wand: _backfire(state, wand, direction) for wand in _kinds_of(state, letter)}
+    return harms.get("death") or (next(iter(harms.values()), "") if all(harms.values()) else "")
+
+
+def _kinds_of(state: NetHackState, letter: str) -> list[str]:
+    """The kinds that the wand with this letter can be, by its name or the hero's guess. Empty if neither tells."""
+    item = next((item for item in state.inventory if item.letter == letter and item.category == "wands"), None)
+    if not item:
+        return []
+    if named := _wand_of(item.name):
+        return [named]
+    guess = next((line[3:] for line in state.memory.guesses if line.startswith(f"{letter}: ")), "")
+    return guess.partition(", ")[0].split("/") if guess else []
+
+
+def _backfire(state: NetHackState, wand: str, direction: str) -> str:
     traits = state.memory.traits
     if direction == "self" and wand in ("death", "cancellation"):
         return "would kill you" if wand == "death" else "would blank and disenchant all that you carry"

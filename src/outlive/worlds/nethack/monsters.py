@@ -100,9 +100,12 @@ class MonsterTracker:
         for at in order:
             glyph = level.monster_glyphs[at]
             near = [m for m in unmatched if distance(m.at, at) <= 2 * (turn - m.seen_turn) + 2 or m.is_covetous]
-            alike = [m for m in near if m.glyph == glyph or (not look and m.glyph.marked == glyph.marked)]
+            alike = [m for m in near if m.glyph == glyph or (not look and _may_be_imagined(m.glyph, glyph))]
+            if not look:  # with no glyph to go by, an enemy that left the screen cannot be told from a newcomer
+                alike = [m for m in alike if m in before or m.attitude != "hostile" or (m.passive and m.at == at)]
             match = _nearest(alike, at)
             is_certain = match in before and len({(m.name, m.attitude) for m in alike}) == 1
+            is_certain = is_certain and not (match and _may_be_another_human(match, at, level))
             if not match or (look and (not is_certain or (recheck_peaceful and match.attitude == "peaceful"))):
                 name, attitude = _identify(at, glyph, look)
                 if name.startswith(("statue", "a statue")):
@@ -119,6 +122,11 @@ class MonsterTracker:
         for monster in self.visible.values():
             if monster.attitude == "hostile" and monster.name != UNSEEN and monster.passive:
                 level.passive_seen[monster.at] = turn
+
+    @property
+    def sees_the_watch(self) -> bool:
+        """Whether a town's watchman is in view, and so would see a crime."""
+        return any(monster.name.startswith("watch") for monster in self.visible.values())
 
     def sought(self) -> Monster | None:
         """A monster in view that `is_sought`."""
@@ -152,8 +160,23 @@ class MonsterTracker:
         return sorted(near, key=lambda m: distance(m.at, hero))
 
 
+def _may_be_imagined(known: Glyph, shown: Glyph) -> bool:
+    """Whether hallucination could draw a known monster so. It changes neither a pet's mark nor an unseen one's `I`."""
+    return known.marked == shown.marked and "I" not in (known.symbol, shown.symbol)
+
+
 def _nearest(monsters: list[Monster], at: int) -> Monster | None:
     return min(monsters, key=lambda monster: distance(monster.at, at), default=None)
+
+
+def _may_be_another_human(monster: Monster, at: int, level: Level) -> bool:
+    """Whether the square `at` may hold a stranger who came into view as `monster` left it.
+
+    Shopkeepers and priests look alike, and to mistake one for the other would put a shop where none is.
+    """
+    if monster.glyph.symbol != "@" or monster.attitude != "peaceful" or monster.at == at:
+        return False
+    return distance(monster.at, at) > 1 or monster.is_shopkeeper != (at in level.shop_floor)
 
 
 def _identify(at: int, glyph: Glyph, look: Look | None) -> tuple[str, Attitude]:

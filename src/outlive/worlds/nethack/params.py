@@ -17,6 +17,8 @@ Y = Annotated[int, Field(ge=0, le=HEIGHT - 1, title="y")]
 Letter = Annotated[
     str, Field(pattern=r"^[a-zA-Z$#-]$", title="letter", description="one letter", examples=list("abcdefgh"))
 ]
+# The briefing says once that an item is given by its letter, so a signature shows only the name.
+ItemLetter = Annotated[Letter, Field(title="item")]
 Line = Annotated[
     str,
     Field(
@@ -74,11 +76,11 @@ class Pickup(Params):
 
 
 class Held(Params):
-    item: Letter
+    item: ItemLetter
 
 
 class OptionalHeld(Params):
-    item: Letter | None = None
+    item: ItemLetter | None = None
 
 
 class Aimed(Held):
@@ -90,7 +92,7 @@ class Throw(Held):
 
 
 class Shoot(Square):
-    item: Letter | None = None
+    item: ItemLetter | None = None
 
 
 class Cast(Params):
@@ -100,7 +102,7 @@ class Cast(Params):
 
 class Engrave(Params):
     text: Line
-    item: Letter | None = None
+    item: ItemLetter | None = None
 
 
 class Note(notes.Note):

@@ -18,6 +18,7 @@ _HOSTILE_COST = 15
 _PASSIVE_COST = 400
 _SHOP_COST = 3  # shops hold mimics
 _EEL_SHORE_COST = 12
+_THIEF_REACH_COST = 6
 _EEL_REACH_COST = 150
 _PASSIVE_MEMORY_TURNS = 500
 _WATER_COST = 2
@@ -182,7 +183,7 @@ def _step_costs(hero: Hero) -> list[int]:
         costs[at] = cost
     for at in level.squares[Terrain.TRAP]:
         costs[at] = trap_cost(hero, at)
-    extra = dict.fromkeys(level.shop_floor, _SHOP_COST) | _eel_costs(hero)
+    extra = dict.fromkeys(level.shop_floor, _SHOP_COST) | _thief_costs(hero) | _eel_costs(hero)
     closed = level.locked | level.squares[Terrain.SINK] if floats else set(level.locked)  # a sink ends levitation
     closed.update(at for at, turn in level.blocked_until.items() if hero.turn < turn)
     for at, glyph in level.objects.items():
@@ -210,6 +211,12 @@ def monster_costs(hero: Hero) -> dict[int, int]:
             active = _HOSTILE_COST if monster.is_threat else _PEACEFUL_COST
             costs[at] = _PASSIVE_COST if monster.passive else active
     return costs
+
+
+def _thief_costs(hero: Hero) -> dict[int, int]:
+    """The extra cost of the squares from which a nymph in view could rob the hero, or be woken."""
+    thieves = (at for at, monster in hero.monsters.visible.items() if monster.is_thief and monster.is_threat)
+    return {far: _THIEF_REACH_COST for at in thieves for near in NEIGHBOURS[at] for far in NEIGHBOURS[near]}
 
 
 def _eel_costs(hero: Hero) -> dict[int, int]:

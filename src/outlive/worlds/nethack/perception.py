@@ -141,7 +141,7 @@ def _entities(hero: Hero, edible: set[int]) -> Iterator[Entity]:
         yield Entity("monster", "engulfing monster", "?", hero_x, hero_y, 0, 0, 0, "hostile")
         return
     for at, monster in hero.monsters.visible.items():
-        yield entity("monster", monster.name, monster.glyph.symbol, at, _monster_note(monster), monster)
+        yield entity("monster", monster.name, level.glyph(at).symbol, at, _monster_note(monster), monster)
     for at, glyph in level.objects.items():
         name = level.names.get(at) or ITEM_CLASSES.get(glyph.symbol, "unknown")
         pile = " (top of a pile)" if glyph.marked else ""

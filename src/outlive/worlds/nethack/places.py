@@ -16,6 +16,7 @@ from outlive.worlds.nethack.grid import WIDTH, distance, xy
 from outlive.worlds.nethack.level import Level
 from outlive.worlds.nethack.player import Player
 from outlive.worlds.nethack.queries import MAIN_BRANCH
+from outlive.worlds.nethack.state import Item
 
 _MINES_ENTRANCE_DEPTHS = range(2, 5)
 _SOKOBAN_ENTRANCE_DEPTHS = range(6, 11)
@@ -35,10 +36,18 @@ _ALTAR_CHANGED = re.compile(r"You feel the power of .+ increase|The altar is sta
 _WELCOME = re.compile(r"Welcome (again )?to |^You enter .+'s? ")
 
 
+class _Trade(BaseModel):
+    """What one kind of shop buys. data/places.yaml explains the fields."""
+
+    categories: frozenset[str] = frozenset()
+    names: re.Pattern[str] | None = None
+
+
 class _Table(BaseModel):
     """The contents of data/places.yaml."""
 
     shops: dict[str, re.Pattern[str]]
+    trades: dict[str, _Trade]
     on_the_level: dict[str, re.Pattern[str]]
     underfoot: dict[str, re.Pattern[str]]
     overview: dict[str, re.Pattern[str]]
@@ -108,6 +117,12 @@ class Atlas:
     def find(self, name: str) -> Level | None:
         """The first level visited that has this place."""
         return next((level for level, places in self.places.items() if name in places), None)
+
+    def shop_kinds(self, level: Level) -> dict[int, str]:
+        """The kind of shop that each square of shop floor is in, where that is known."""
+        marks = self.landmarks[level]
+        kinds = {at: kind for kind, at in _shops(level, marks).items() if at is not None and kind != "shop"}
+        return {at: kind for door, kind in (kinds | marks.shops).items() for at in level.shop_at(door)}
 
     def has_sokoban_rules(self, level: Level) -> bool:
         """Whether this is a level of Sokoban that is not known to be solved, where cheating costs Luck."""
@@ -238,6 +253,12 @@ class Atlas:
                 places.setdefault("altar", at)
         self.places[level] = places
         self.labels[level] = tuple(labels)
+
+
+def buys(shop: str, item: Item) -> bool:
+    """Whether a shop of this kind, such as `wand shop`, deals in the item."""
+    trade = _table().trades.get(shop)
+    return not trade or item.category in trade.categories or bool(trade.names and trade.names.search(item.name))
 
 
 def _survey_main_branch(level: Level, marks: Landmarks) -> None:

@@ -13,8 +13,8 @@ from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import MAP_TOP, NEIGHBOURS, distance, key_to, on_map, square
 from outlive.worlds.nethack.item_names import count_of
 from outlive.worlds.nethack.keystrokes import LastCommand
-from outlive.worlds.nethack.level import Level
-from outlive.worlds.nethack.monsters import Monster, MonsterTracker
+from outlive.worlds.nethack.level import UNNAMED, Level
+from outlive.worlds.nethack.monsters import UNSEEN, Monster, MonsterTracker
 from outlive.worlds.nethack.state import Item, Prompt, Underfoot, Vitals
 from outlive.worlds.notes import Notebook
 
@@ -254,7 +254,10 @@ class Player:
         level = self.level
         conditions = self.vitals.conditions
         before = list(self.monsters.visible.values())
-        food = {monster.at for monster in before if self._may_hold_food(monster.at)}
+        food = set(filter(self._may_hold_food, (*self.monsters.visible, *NEIGHBOURS[self.at])))
+        slain = self._slain_by_a_blow(messages)
+        if "Hallu" in conditions and slain in self.monsters.visible:  # or the next to step there would get its name
+            self.monsters.forget(self.monsters.visible[slain])
         level.read(self.frame, self.at, self.look_at, hallucinating="Hallu" in conditions, blind="Blind" in conditions)
         if "Blind" not in conditions:
             level.mark_neighbours_seen(self.at)
@@ -271,7 +274,7 @@ class Player:
         )
         if any(map(_UNSEEN_ATTACK.match, messages)):
             self.monsters.blame_unseen(self.at)
-        self._record_deaths(messages, before, food)
+        self._record_deaths(messages, before, food, slain)
         self._record_shops_and_town(messages)
         level.mark_eels({at for at, monster in self.monsters.visible.items() if self._lurks_in_water(monster)})
         surveying.infer_branches(level)
@@ -287,18 +290,40 @@ class Player:
         thing = self.level.objects.get(at)
         return thing is not None and (thing.symbol == "%" or thing.marked)
 
-    def _record_deaths(self, messages: list[str], before: list[Monster], food: set[int]) -> None:
+    def _slain_by_a_blow(self, messages: list[str]) -> int | None:
+        """The square that the last key struck, if that killed what was on it."""
+        if not any(message.startswith(("You kill ", "You destroy ")) for message in messages):
+            return None
+        if not {"Conf", "Stun"}.isdisjoint(self.vitals.conditions):  # the blow may have gone astray
+            return None
+        return next((at for at in NEIGHBOURS[self.at] if key_to(self.at, at) == self._command_key), None)
+
+    def _record_deaths(self, messages: list[str], before: list[Monster], food: set[int], slain: int | None) -> None:
         """Record on the level where and when monsters were killed, so that the age of each corpse is known.
 
         `before` are the monsters on the previous screen. `food` are the squares that may already have had food on them.
+        `slain` is the square on which the hero's blow killed something, if it did.
         """
         said = " ".join(message for message in messages if "kill" in message)
         if not said:
             return
-        for monster in before:
+        gone = [monster for monster in before if self.monsters.visible.get(monster.at) is not monster]
+        is_hallucinating = "Hallu" in self.vitals.conditions
+        dead = {}
+        for monster in gone:
             species = species_of(monster.name)
-            if species and species.name in said and self.monsters.visible.get(monster.at) is not monster:
-                self.level.record_death(monster.at, species.name, self.turn, was_bare=monster.at not in food)
+            if species and species.name in said and not is_hallucinating:
+                dead[monster.at] = species.name
+        # The undead leave corpses that are already old, but the game says that they are destroyed, not killed.
+        if not dead and said.count("You kill ") == 1:
+            unseen = [monster.at for monster in gone if monster.name == UNSEEN]
+            if slain is not None:
+                dead[slain] = UNNAMED
+            elif len(unseen) == 1 and "You kill it!" in said:
+                dead[unseen[0]] = UNNAMED
+        for at, name in dead.items():
+            is_known_ground = name != UNNAMED or self.level.terrain[at] not in (Terrain.BLANK, Terrain.COVERED)
+            self.level.record_death(at, name, self.turn, was_bare=is_known_ground and at not in food)
 
     def _record_shops_and_town(self, messages: list[str]) -> None:
         """Record shops, the town, and doors that may be a closed shop's, from the monsters in view and new messages."""
@@ -307,6 +332,7 @@ class Player:
             if (
                 monster.is_shopkeeper
                 and monster.attitude == "peaceful"
+                and "Hallu" not in self.vitals.conditions
                 and (monster.at not in level.shop_floor or messages)
             ):
                 level.mark_shop(monster.at)

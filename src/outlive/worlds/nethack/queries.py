@@ -75,7 +75,8 @@ def look_down(console: Console) -> tuple[Terrain | None, Underfoot]:
     items: list[str] = []
     engraving = None
     listing = False  # whether the messages have become a list of items
-    for message in console.press(":"):
+    messages = console.press(":")
+    for message in messages:
         if message.startswith("You read: "):
             engraving = message.removeprefix("You read: ").removesuffix(".").strip('"')
         elif message.startswith("You see here "):
@@ -86,7 +87,8 @@ def look_down(console: Console) -> tuple[Terrain | None, Underfoot]:
         elif listing and not message.endswith((".", "!")):
             items.append(message)
         listing = listing or message.endswith("that are here:")
-    return terrain, Underfoot(trap, tuple(items), engraving)
+    is_lasting = any(message.startswith(("Some text has been", "Something is engraved")) for message in messages)
+    return terrain, Underfoot(trap, tuple(items), engraving, is_lasting=is_lasting)
 
 
 def menu_pages(console: Console) -> Iterator[tuple[str, ...]]:

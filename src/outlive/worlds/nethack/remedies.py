@@ -78,7 +78,8 @@ def _remedies(trouble: str, state: NetHackState, turn: float) -> list[str]:
         remedies.insert(len(remedies) if trouble == "wounds" else 0, "engrave Elbereth")
     is_for_the_gods = trouble in (*_AILMENTS.values(), "hunger", "lycanthropy") or is_near_death(state)
     if is_for_the_gods and not why_not_pray(state, turn):
-        if not turns_until_prayer(state, turn) and "an angry god" not in state.memory.traits:
+        is_in_favour = {"an angry god", "bad alignment"}.isdisjoint(state.memory.traits)
+        if is_in_favour and not turns_until_prayer(state, turn):
             remedies.append("pray")
         elif not remedies and trouble != "lycanthropy":
             remedies.append("pray, though it may well fail")

@@ -91,7 +91,8 @@ class Underfoot:
     """The terrain, items and engraving on the hero's own square.
 
     `corpse_age` is in turns, and is known only if there is one corpse here and the monster was seen to die. `note` says
-    whether the items are `useful`, `safe to eat` or `in a shop`.
+    whether the items are `useful`, `safe to eat` or `in a shop`. `is_lasting` is whether the engraving is burned or cut
+    into the floor, and so does not rub out.
     """
 
     terrain: str
@@ -99,6 +100,7 @@ class Underfoot:
     engraving: str | None = None
     corpse_age: int | None = None
     note: str = ""
+    is_lasting: bool = False
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class Memory:
         identified: The kinds of potion, scroll, wand, ring and amulet that the hero has identified.
         last_prayer: The turn of the last prayer, or None before the first.
         traits: The resistances, powers and afflictions that the hero is known to have, such as `fire resistance`,
-            `reflection`, `lycanthropy` and `an angry god`.
+            `reflection`, `lycanthropy`, `an angry god` and `bad alignment`.
         in_town: Whether this level is Minetown.
         shop: The floor of the shop that the hero is in, or at the door of.
         since: The turn on which the hero first came to this level.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from outlive.worlds.nethack import gear
-from outlive.worlds.nethack.grid import coords
-from outlive.worlds.nethack.item_names import kind_of, price_of
+from outlive.worlds.nethack.grid import OFFSETS, coords, neighbour
+from outlive.worlds.nethack.item_names import count_of, kind_of, price_of
 from outlive.worlds.nethack.level import Level
 from outlive.worlds.nethack.player import Player
 from outlive.worlds.nethack.state import Item
@@ -17,6 +17,7 @@ _DROPPED = re.compile(r"You drop (.+)\.|There is .+ flash as (.+) hits? the alta
 _PICKED_UP = re.compile(r"(?:You have .+ lifting )?[a-zA-Z$] - (.+)\.")
 _HOLDS = re.compile(r" containing (\d+) item")
 _PILE_TITLE = "Things that are here:"
+_MAX_THROW_SQUARES = 13
 
 
 class Whereabouts:
@@ -25,6 +26,8 @@ class Whereabouts:
     def __init__(self) -> None:
         self.unwanted: dict[tuple[Level, str], int] = {}
         """For each level and kind of item that was dropped or given up there, its square."""
+        self.thrown: dict[tuple[Level, str], int] = {}
+        """For each level and kind of weapon that was thrown there, how many the hero had before."""
         self.left: dict[Place, list[str]] = {}
         """The names of items that a skill has put down, and that must be fetched again."""
         self.in_boxes: dict[Place, tuple[str, ...]] = {}
@@ -54,11 +57,33 @@ class Whereabouts:
     def give_up(self, hero: Player, name: str) -> None:
         """Record that the item with this name, which lies under the hero, is not to be gathered."""
         self.unwanted[hero.level, kind_of(name)] = hero.at
+        self.thrown.pop((hero.level, kind_of(name)), None)
+
+    def record_throw(self, hero: Player, item: Item, direction: str | None) -> None:
+        """Record that the item is about to be thrown, so that it is fetched again if it is a weapon."""
+        if item.category == "weapons":
+            key = (hero.level, kind_of(item.name))
+            self.thrown[key] = max(self.thrown.get(key, 0), _count_carried(hero, key[1]))
+        at: int | None = hero.at
+        for _ in range(_MAX_THROW_SQUARES if direction in OFFSETS else 0):
+            at = None if at is None else neighbour(at, str(direction))
+            if at is not None and len(hero.level.piles.get(at, ())) > 1:  # a pile looks the same with one more on it
+                del hero.level.piles[at]
+
+    def was_thrown(self, hero: Player, name: str) -> bool:
+        """Whether the item is of a kind that the hero threw on this level, and has not yet got back."""
+        had = self.thrown.get((hero.level, kind_of(name)))
+        return had is not None and not price_of(name) and _count_carried(hero, kind_of(name)) < had
 
     def is_unwanted(self, level: Level, at: int, name: str) -> bool:
-        """Whether the item was dropped on purpose. A pet may have moved it, but a supply elsewhere is another one."""
+        """Whether the item was dropped on purpose. A pet may have moved it, but a supply elsewhere is another one.
+
+        So is an Amulet of Yendor, which may be the real one.
+        """
         dropped_at = self.unwanted.get((level, kind_of(name)))
-        return dropped_at is not None and (dropped_at == at or not (gear.supply_of(name) or "gold piece" in name))
+        if dropped_at is None:
+            return False
+        return dropped_at == at or not (gear.supply_of(name) or gear.is_relic(name) or "gold piece" in name)
 
     def contents(self, bag: Item) -> tuple[str, ...] | None:
         """What a carried container holds, or None if that is not known."""
@@ -81,6 +106,10 @@ class Whereabouts:
             for (level, at), names in places.items():
                 if names:
                     yield f"{title} at {coords(at)} on {name_of(level)}: {'; '.join(names)}"
+
+
+def _count_carried(hero: Player, kind: str) -> int:
+    return sum(count_of(item.name) for item in hero.inventory if kind_of(item.name) == kind)
 
 
 def dropped_in(message: str) -> str | None:

@@ -112,7 +112,7 @@ def _objection(hero: Hero, name: str, altar: _Altar) -> str | None:
         return "the gods take only corpses and the Amulet"
     if not is_own and (altar.is_high or altar.alignment == "unaligned" or _priest(hero)):
         return f"this altar is {_describe(altar)}, and its god or its priest would strike you"
-    if not is_own and "an angry god" in hero.knowledge.traits:
+    if not is_own and not {"an angry god", "bad alignment"}.isdisjoint(hero.knowledge.traits):
         return f"this altar is {altar.alignment}, and could convert you while your own god is angry"
     if any(unicorn in name and side == altar.alignment for unicorn, side in _UNICORNS.items()):
         return "a unicorn of the altar's alignment insults its god"

@@ -31,6 +31,7 @@ _MAX_CHORES_IN_A_TURN = 12
 _MAX_KINDS_LISTED = 6
 _PASSING_CONDITIONS = frozenset({"Blind", "Conf", "Stun", "Hallu"})
 _TOLERABLE_DANGERS = frozenset({"blinds", "stuns", "rusts", "passive"})
+_LESSER_DANGERS = frozenset({"poisons", "sleeps", "engulfs", "casts", "explodes"})
 _NEEDS_A_DECISION = (Code.GAME_OVER, Code.PROMPT, Code.NEWS, Code.LEVEL_CHANGED)
 
 Chore = tuple[str, Callable[[], Outcome | None]]
@@ -41,7 +42,7 @@ class Limits:
     """What the agent allows: so many `turns`, fights down to `min_hp` per cent, monsters up to `max_difficulty`.
 
     With `linger`, the hero stays once the level is explored, and fights what comes until the turns are used.
-    `stop_for` is part of the name of a monster, hostile or not, at whose sight it stops.
+    `stop_for` is part of a monster's attitude and name, such as `peaceful dwarf`. It stops at the sight of one.
     """
 
     turns: int
@@ -73,7 +74,9 @@ def _within(hero: Hero, limits: Limits) -> Iterator[None]:
         tracker.max_difficulty = limits.max_difficulty
     if name := limits.stop_for:
         known = set(tracker.visible.values())
-        tracker.is_sought = lambda monster: name.lower() in monster.name.lower() and monster not in known
+        tracker.is_sought = lambda monster: (
+            name.lower() in f"{monster.attitude} {monster.name}".lower() and monster not in known
+        )
     try:
         yield
     finally:
@@ -118,10 +121,12 @@ class _Clearing:
             turn = hero.turn
             has_failed = outcome.status is Status.FAILED or chores_this_turn > _MAX_CHORES_IN_A_TURN
             if name == "explore" and (has_failed or outcome.code == Code.EXPLORED):
-                self._is_explored = not self._clear_the_way(outcome)
-                if self._is_explored and not self._limits.linger:
+                attempt = self._clear_the_way(outcome)
+                self._is_explored = attempt is None
+                can_linger = self._limits.linger and not self._has_failed("wait")  # else no time would ever pass
+                if self._is_explored and not can_linger:
                     return self._finish(outcome)
-                if stop := self._event(Outcome.success(""), watch):
+                if stop := self._event(attempt or Outcome.success(""), watch):
                     return stop
             elif has_failed:
                 self._failed[name] = hero.turn
@@ -171,7 +176,9 @@ class _Clearing:
             return "cannot be judged"
         if species.difficulty > (hero.vitals.xp_level + 1 if limit is None else limit):
             return f"is of difficulty {species.difficulty}"
-        if special_dangers(monster, hero) - _TOLERABLE_DANGERS - ({"poisons"} if limit is not None else set()):
+        # The one answer to a weaker monster is to fight it, unless its attack can ruin any hero.
+        is_outclassed = limit is not None or species.difficulty <= hero.vitals.xp_level
+        if special_dangers(monster, hero) - _TOLERABLE_DANGERS - (_LESSER_DANGERS if is_outclassed else frozenset()):
             return "has a special attack"
         # An agent that set the limit has judged the risk itself.
         if limit is None and sum(sorted(worst_damage(each.name) for each in threats)[-3:]) >= hero.vitals.hp:
@@ -235,16 +242,23 @@ class _Clearing:
         hero.effects.append("ate")
         return None
 
-    def _clear_the_way(self, outcome: Outcome) -> bool:
-        """Shoot at a floating eye or a gas spore that blocks the way. Returns whether a shot was made."""
+    def _clear_the_way(self, outcome: Outcome) -> Outcome | None:
+        """Shoot a floating eye or a gas spore that is in the way, or fight what is harmless. Returns any attempt."""
         hero, turn = self._hero, self._hero.turn
-        remedy = next((each for each in outcome.alternatives if each.verb == "shoot"), None)
-        if outcome.code != Code.PATH_BLOCKED or not remedy or self._has_failed("shoot"):
-            return False
-        shot = shooting.shoot(hero, square(int(str(remedy.params["x"])), int(str(remedy.params["y"]))), None)
-        if shot.status is Status.FAILED or hero.turn == turn:
-            self._failed["shoot"] = hero.turn
-        return hero.turn > turn
+        remedy = next((each for each in outcome.alternatives if "x" in each.params), None)
+        if outcome.code != Code.PATH_BLOCKED or not remedy or self._has_failed("unblock"):
+            return None
+        at = square(int(str(remedy.params["x"])), int(str(remedy.params["y"])))
+        blocker = hero.monsters.visible.get(at)
+        if remedy.verb == "shoot":
+            result = shooting.shoot(hero, at, None)
+        elif blocker and not special_dangers(blocker, hero) and not self._why_too_hard(blocker, [blocker]):
+            result = combat.fight(hero, at, self._limits.min_hp / 100)
+        else:
+            return None
+        if result.status is Status.FAILED or hero.turn == turn:
+            self._failed["unblock"] = hero.turn
+        return result if hero.turn > turn else None
 
     def _finish(self, outcome: Outcome) -> Outcome:
         """The outcome once exploring has ended: the level is done, or the way is blocked."""

@@ -6,11 +6,12 @@ from dataclasses import replace
 from outlive.core.action import Action, Outcome
 from outlive.core.codes import Status
 from outlive.worlds.nethack import gear, queries
-from outlive.worlds.nethack.actions import commands
+from outlive.worlds.nethack.actions import commands, swapping
 from outlive.worlds.nethack.actions.interrupts import Interrupts, stands_on_elbereth, strike
 from outlive.worlds.nethack.actions.walking import Walker, action_at, is_unsteady, step
 from outlive.worlds.nethack.bestiary import fears_elbereth
 from outlive.worlds.nethack.codes import NetHackCode as Code
+from outlive.worlds.nethack.dungeon import MINES
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import NEIGHBOURS, coords, distance
 from outlive.worlds.nethack.hero import Hero
@@ -20,6 +21,7 @@ from outlive.worlds.nethack.threats import is_trivial, special_dangers, worst_da
 
 _MAX_CHASE_STEPS = 25
 _PACK_SIZE = 3  # against this many threats, the hero backs into a corridor
+_PACK_STEPS = 4  # after a kill, the fight goes on with the rest of a pack that is this near
 _MAX_WAIT_TURNS = 7  # for enemies to come closer
 _MAX_HIDDEN_TURNS = 3  # for a target that has gone out of sight
 _LURE_AGAIN_TURNS = 300  # after a pack did not follow
@@ -35,10 +37,15 @@ _MAX_STEPS_TO_COVER = 7
 def fight(hero: Hero, chosen: int | None, min_health: float = 0.5, *, even_peaceful: bool = False) -> Outcome:
     """Fight the monster on the square `chosen` until it dies or something interrupts.
 
-    With no square, fight the nearest threat, and then any other that stands next to the hero. The fight stops when the
-    hero is hurt down to the share `min_health` of its hit points.
+    With no square, fight the nearest threat, and then any other next to the hero or of its pack. The fight stops when
+    the hero is hurt down to the share `min_health` of its hit points.
     """
-    interrupts = Interrupts(hero, min_health=min_health)
+    outcome = _fight(hero, chosen, Interrupts(hero, min_health=min_health), even_peaceful=even_peaceful)
+    _take_up_shield(hero)
+    return outcome
+
+
+def _fight(hero: Hero, chosen: int | None, interrupts: Interrupts, *, even_peaceful: bool) -> Outcome:
     _get_ready(hero)
     if hero.engulfed:
         return _fight_engulfer(hero, interrupts)
@@ -64,7 +71,7 @@ def fight(hero: Hero, chosen: int | None, min_health: float = 0.5, *, even_peace
             status = Status.SUCCESS if results and result.status is Status.FAILED else result.status
             return Outcome(status, result.code, " ".join([*results, result.message]))
         results += [] if result in results and not result.startswith("Killed") else [result]
-        target = _next_adjacent(hero) if chosen is None else None
+        target = (_next_adjacent(hero) or _next_of_pack(hero, target, result)) if chosen is None else None
     return Outcome.success(" ".join(results))
 
 
@@ -86,7 +93,8 @@ def hold(hero: Hero, at: int | None, turns: int) -> Outcome:
         if hero.engulfed:
             return _fight_engulfer(hero, interrupts)
         if target and not _could_hit_peaceful(hero):
-            _scuff_elbereth(hero, target)
+            if stop := _scuff_elbereth(hero, target):
+                return stop
             kills += strike(hero, target.at)
             last_fight = hero.turn
         else:
@@ -102,10 +110,18 @@ def hold(hero: Hero, at: int | None, turns: int) -> Outcome:
 
 
 def _get_ready(hero: Hero) -> None:
+    swapping.put_back(hero, "weapon")
+    _take_up_shield(hero)
     hero.monsters.announce(hero.at)  # within a plan or a fallback, no observation has announced them
     if hero.knowledge.can_enhance:
         hero.knowledge.can_enhance = False
         queries.advance_skills(hero.console)
+
+
+def _take_up_shield(hero: Hero) -> None:
+    """Wear again a shield that made way for a mattock, unless that would give a monster a free blow."""
+    if not hero.monsters.threats(hero.at, within=2):
+        swapping.put_back(hero, "shield")
 
 
 def _next_adjacent(hero: Hero) -> Monster | None:
@@ -116,8 +132,15 @@ def _next_adjacent(hero: Hero) -> Monster | None:
     is_armed = gear.in_use(hero.inventory, "weapon") is not None
     near = (each for each in hero.monsters.threats(hero.at, within=1) if is_armed or not _petrifies(each))
     return max(
-        near, key=lambda each: (each.is_thief or _petrifies(each), worst_damage(each.name), each.met_turn), default=None
+        near, key=lambda each: (each.is_thief, _petrifies(each), worst_damage(each.name), each.met_turn), default=None
     )
+
+
+def _next_of_pack(hero: Hero, last: Monster, result: str) -> Monster | None:
+    """After a kill, the nearest threat if it is close, and is trivial or of the kind that was just killed."""
+    near = hero.monsters.threats(hero.at, within=_PACK_STEPS) if result.startswith("Killed") else []
+    is_no_worse = all(each.name == last.name or is_trivial(each, hero) for each in near)
+    return near[0] if near and is_no_worse else None
 
 
 def _leave_elbereth(hero: Hero, target: Monster, interrupts: Interrupts) -> Outcome | None:
@@ -128,14 +151,19 @@ def _leave_elbereth(hero: Hero, target: Monster, interrupts: Interrupts) -> Outc
     if path and len(path) == 1 and path[0] not in hero.monsters.visible and not is_unsteady(hero):
         step(hero, path[0])
         hero.query_details(inventory=False)
-    _scuff_elbereth(hero, target)
-    return interrupts.check(fighting=True)
+    return _scuff_elbereth(hero, target) or interrupts.check(fighting=True)
 
 
-def _scuff_elbereth(hero: Hero, target: Monster) -> None:
-    if _would_be_hypocrisy(hero, target):
-        commands.engrave(hero, "x", None)
-        hero.query_details(inventory=False)
+def _scuff_elbereth(hero: Hero, target: Monster) -> Outcome | None:
+    """Rub Elbereth out, if striking the target from it would cost alignment. Returns a failure if it will not rub."""
+    if not _would_be_hypocrisy(hero, target):
+        return None
+    if hero.underfoot.is_lasting:
+        message = "To strike from this Elbereth would erase it, and cost alignment. Step off it, or rest on it."
+        return Outcome.failed(Code.TOO_DANGEROUS, message, Action("elbereth"))
+    commands.engrave(hero, "x", None)
+    hero.query_details(inventory=False)
+    return None
 
 
 def _would_be_hypocrisy(hero: Hero, target: Monster) -> bool:
@@ -202,6 +230,9 @@ def _fight_one(hero: Hero, target: Monster, interrupts: Interrupts) -> Outcome |
     has_waited = False
     has_struck = False
     while True:
+        angered = (each for each in hero.monsters.threats(hero.at, within=2) if each.name == target.name)
+        if target.attitude == "peaceful" and hero.monsters.visible.get(target.at) is not target:
+            target = next(angered, target)
         gap = distance(hero.at, target.at)
         turn = hero.turn
         if hero.monsters.visible.get(target.at) is not target:
@@ -217,6 +248,8 @@ def _fight_one(hero: Hero, target: Monster, interrupts: Interrupts) -> Outcome |
             hero.press("s")
         elif not target.is_thief and any(each.is_thief for each in hero.monsters.threats(hero.at, within=1)):
             return f"Left the {target.name}, as a thief is next to you."
+        elif target.attitude == "peaceful" and hero.monsters.sees_the_watch:
+            return Outcome.failed(Code.TOO_DANGEROUS, "The watch is looking on, and would attack you for it.")
         elif gap == 1:
             has_struck = True
             last_message = len(hero.messages)
@@ -239,13 +272,23 @@ def _fight_one(hero: Hero, target: Monster, interrupts: Interrupts) -> Outcome |
             chase_steps += 1
             if chase_steps > _MAX_CHASE_STEPS:
                 return Outcome.failed(Code.NO_PATH, f"The {target.name} keeps away from you.")
-            if stop := walker.advance():
+            stop = walker.advance()
+            if stop and stop.code == Code.NO_PATH and hero.level.branch == MINES:
+                stop = _step_into_the_dark(hero, target)
+            if stop:
                 message = f"Cannot reach the {target.name} at {coords(target.at)}. {stop.message}"
-                return Outcome.failed(stop.code, message)
+                return Outcome.failed(stop.code, message, *stop.alternatives)
         if stop := interrupts.check(fighting=True):
             return stop
         if hero.engulfed:
             return _fight_engulfer(hero, interrupts)
+
+
+def _step_into_the_dark(hero: Hero, target: Monster) -> Outcome | None:
+    """Step towards a monster that is seen across unlit ground, taking the unseen squares between for floor."""
+    gap = distance(hero.at, target.at)
+    between = (at for at in hero.level.unseen if distance(hero.at, at) + distance(at, target.at) <= gap + 2)
+    return Walker(hero, lambda at: distance(at, target.at) == 1, dict.fromkeys(between, 2)).advance()
 
 
 def _petrifies(monster: Monster) -> bool:

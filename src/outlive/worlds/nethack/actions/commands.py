@@ -8,7 +8,7 @@ import re
 
 from outlive.core.action import Action, Outcome
 from outlive.core.json import JsonObject
-from outlive.worlds.nethack import gear, queries
+from outlive.worlds.nethack import gear, item_kinds, queries, zap_clues
 from outlive.worlds.nethack.actions import handling
 from outlive.worlds.nethack.actions.walking import action_at, step
 from outlive.worlds.nethack.codes import NetHackCode as Code
@@ -16,9 +16,12 @@ from outlive.worlds.nethack.console import ENTER
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import DIRECTION_KEYS, OFFSETS, coords, direction_to, distance, neighbour
 from outlive.worlds.nethack.hero import Hero
+from outlive.worlds.nethack.item_names import kind_of
 from outlive.worlds.nethack.paths import path_to
+from outlive.worlds.nethack.state import Item
 
 KICK = "\x04"
+_NO_ZAP = re.compile(r"You (can't|cannot|aren't|don't)|Never mind|glows and fades|suddenly explodes")
 _FROM_THE_FLOOR = re.compile(r"here; eat |^Drink from the |^Drink the water")
 
 
@@ -92,6 +95,10 @@ def use(hero: Hero, key: str, item: str, direction: str | None = None) -> Outcom
     """
     if item != "-" and (failure := handling.missing(hero, [item])):
         return failure
+    held = handling.item_at(hero, item)
+    if held and key == "t":
+        hero.clues.whereabouts.record_throw(hero, held, direction)
+    first_message = len(hero.messages)
     hero.press(key)
     while hero.prompt and hero.has_prompt("choice") and _FROM_THE_FLOOR.search(hero.prompt.text):
         hero.press("n")
@@ -102,8 +109,30 @@ def use(hero: Hero, key: str, item: str, direction: str | None = None) -> Outcom
             hero.cancel()
     if hero.has_prompt("choice", "Right or Left"):
         hero.press("r")
-    _give_direction(hero, direction)
+    if held and key == "z" and hero.clues.candidates(held.name):
+        _aim_unknown_wand(hero, held, direction, first_message)
+    else:
+        _give_direction(hero, direction)
     return None
+
+
+def _aim_unknown_wand(hero: Hero, wand: Item, direction: str | None, first_message: int) -> None:
+    """Finish the zap of an unidentified wand, and learn from it. Its messages start at that index of the hero's."""
+    is_aimed = hero.has_prompt("direction")
+    mark = zap_clues.mark_of(hero, direction)
+    _give_direction(hero, direction)
+    said = " ".join(hero.messages[first_message:])
+    if hero.prompt or hero.console.ended or _NO_ZAP.search(said):
+        return
+    if not is_aimed and "Nothing happens" in said:
+        hero.clues.learn_from_zap(wand.name, None)
+        return
+    hero.query_details(inventory=True)
+    is_unidentified = any(kind_of(item.name) == kind_of(wand.name) for item in hero.inventory)
+    if is_unidentified and not is_aimed:
+        hero.clues.learn_from_zap(wand.name, item_kinds.wands_that("need no direction"))
+    elif is_unidentified and direction != "self":  # a ray that is zapped at the hero may stay unknown
+        hero.clues.learn_from_zap(wand.name, zap_clues.kinds_after(hero, mark, said))
 
 
 def apply(hero: Hero, item: str, direction: str | None) -> Outcome | None:

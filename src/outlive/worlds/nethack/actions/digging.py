@@ -11,9 +11,9 @@ from outlive.worlds.nethack.actions.breaching import breach
 from outlive.worlds.nethack.actions.handling import item_at
 from outlive.worlds.nethack.actions.interrupts import Interrupts, interrupted
 from outlive.worlds.nethack.actions.walking import action_at, after_level_change, is_unsteady, land, walk
-from outlive.worlds.nethack.bestiary import fears_elbereth
+from outlive.worlds.nethack.bestiary import elbereth_works, fears_elbereth
 from outlive.worlds.nethack.codes import NetHackCode as Code
-from outlive.worlds.nethack.dungeon import CHUTES, GEHENNOM, dungeon
+from outlive.worlds.nethack.dungeon import CHUTES, dungeon
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import (
     HEIGHT,
@@ -28,6 +28,7 @@ from outlive.worlds.nethack.grid import (
 )
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.level import Level
+from outlive.worlds.nethack.monsters import Monster
 from outlive.worlds.nethack.paths import LIQUIDS, Routes, has_boulder, liquid_costs, passable
 from outlive.worlds.nethack.state import Item
 
@@ -39,6 +40,8 @@ _MAX_HARD_WALLS = 6  # in one call
 _MAX_BEAM_SQUARES = 25
 _MIN_HEALTH = 0.5  # to go on down from a level that the hero has just fallen to
 _MAX_ELBERETH_TRIES = 4
+_STRIKING_STEPS = 3  # a monster this near can strike within a turn or two
+_RACE_STEPS = 12
 _SOFT_GROUND = (Terrain.FLOOR, Terrain.CORRIDOR)
 _WET = (*LIQUIDS, Terrain.RAISED_BRIDGE, Terrain.BRIDGE)
 _AT_WORK = re.compile(r"You (start|continue|begin) |You (hit|miss|kill|destroy)|into .*pit|You escape")
@@ -63,19 +66,19 @@ def dig(hero: Hero, goal: int | None, levels: int, letter: str | None, *, elbere
 
 
 def rearm(hero: Hero, outcome: Outcome) -> Outcome:
-    """Take up again the weapon and shield that made way for a pick, and return `outcome`, with a warning if that fails.
+    """Take up again the weapon and shield that made way for a pick, and return `outcome`.
 
-    A hero near death does not spend the turn.
+    With a hostile near, that would give it free blows, and the agent may mean to dig on. The next fight then does it.
     """
     if hero.console.ended or not hero.put_aside.keys() & {"weapon", "shield"}:
         return outcome
     weapon = item_at(hero, hero.put_aside.get("weapon", ""))
-    is_pressed = 3 * hero.vitals.hp < hero.vitals.max_hp and hero.monsters.threats(hero.at, within=2)
-    if not is_pressed:
+    if not hero.monsters.threats(hero.at, within=_STRIKING_STEPS):
         swapping.put_back(hero, "weapon", "shield")
     now = item_at(hero, weapon.letter) if weapon else None
     if now and not means.is_on(now):
-        return replace(outcome, message=f"{outcome.message} You still wield your digging tool, and not {now.letter}.")
+        later = f" A fight will first wield {now.letter}." if "weapon" in hero.put_aside else ""
+        return replace(outcome, message=f"{outcome.message} You still wield your digging tool.{later}")
     return outcome
 
 
@@ -118,13 +121,15 @@ def _dig_down(hero: Hero, tool: Item, levels: int, *, elbereth: bool, near_water
     start = hero.level
     stop = None
     for _ in range(levels):
-        interrupts = Interrupts(hero)
+        # A hero who is blind or unsteady could neither write the word well nor check it.
+        can_write = "Blind" not in hero.vitals.conditions and not is_unsteady(hero)
+        writes = elbereth and can_write and elbereth_works(hero.level.branch)
+        interrupts = Interrupts(hero, trusts_elbereth=writes)
         if hero.level is not start:
             hero.query_details(inventory=False)  # the new level may be one whose floor is known to be hard
-            stop = interrupts.check(on_elbereth=elbereth)
+            stop = interrupts.check()
             if not stop and hero.vitals.hp < _MIN_HEALTH * hero.vitals.max_hp:
                 stop = interrupted(Code.DAMAGED, f"Stopped: you have {hero.vitals.hp}/{hero.vitals.max_hp} HP.")
-        writes = elbereth and hero.level.branch != GEHENNOM
         stop = stop or _dig_hole(hero, tool, interrupts, elbereth=writes, near_water=near_water)
         if stop:
             break
@@ -169,7 +174,7 @@ def _dig_hole(hero: Hero, tool: Item, interrupts: Interrupts, *, elbereth: bool,
         if _TOO_HARD.search(said) or (tool.category == "wands" and "You dig" not in said):
             return interrupts.hard_stop() or Outcome.failed(Code.GAME_REFUSED, f"No hole appeared. {said}".strip())
         hero.effects.append("dug")
-        if stop := interrupts.check(on_elbereth=elbereth):
+        if stop := interrupts.check():
             return stop
 
 
@@ -191,24 +196,31 @@ def _walk_to_dry_ground(hero: Hero, unfit: set[int], interrupts: Interrupts, *, 
     for most_water in range(9 if near_water else 1):
         stop = walk(hero, partial(suits, most_water), interrupts)
         if not stop or stop.code != Code.NO_PATH:
-            break
+            return stop
+    # A hero who fell into a shop cannot leave by its door with a pick. Its keeper minds only debts and lost goods.
+    bare_floor = level.shop_floor - level.objects.keys() - level.monster_glyphs.keys() - unfit
+    bare_floor -= {hero.at} if hero.underfoot.items else set()
+    if hero.at in level.shop_floor and not hero.debt:
+        return walk(hero, bare_floor.__contains__, interrupts)
     return stop
 
 
 def _write_elbereth(hero: Hero, interrupts: Interrupts) -> Outcome | None:
-    """Make sure that Elbereth is underfoot. Returns an outcome if a monster is near that does not fear it."""
-    for near in hero.monsters.threats(hero.at, 3):
-        if not near.announced and not fears_elbereth(near.name, near.glyph.symbol):
-            return interrupted(Code.HOSTILE, f"Stopped: the {near.name} at {coords(near.at)} does not fear Elbereth.")
-    if "Blind" in hero.vitals.conditions or is_unsteady(hero):  # it could be neither written well nor checked
-        return None
+    """Make sure that Elbereth is underfoot. Returns the outcome that interrupted this, if any."""
+    coming = [each for each in hero.monsters.threats(hero.at, _RACE_STEPS) if not _is_deterred(each)]
+    if coming and not any(map(_is_deterred, hero.monsters.threats(hero.at, _STRIKING_STEPS))):
+        return None  # the word would not stop it, so every turn is needed for the hole
     for _ in range(_MAX_ELBERETH_TRIES):
         if (queries.look_down(hero.console)[1].engraving or "").lower() == "elbereth":
             break
         commands.engrave(hero, "Elbereth", None)
-        if stop := interrupts.check(on_elbereth=True):
+        if stop := interrupts.check():
             return stop
     return None
+
+
+def _is_deterred(monster: Monster) -> bool:
+    return fears_elbereth(monster.name, monster.glyph.symbol)
 
 
 def _dig_to(hero: Hero, tool: Item, goal: int) -> Outcome:

@@ -14,8 +14,7 @@ _KICK = "\x04"
 def unlockable(hero: Hero) -> set[int]:
     """The locked doors that the hero may open with a key. There are none while the town's watch looks on."""
     level = hero.level
-    is_watched = any(monster.name.startswith("watch") for monster in hero.monsters.visible.values())
-    if is_watched or hero.vitals.hit_dice is not None or not gear.carried(hero.inventory, "key"):
+    if hero.monsters.sees_the_watch or hero.vitals.hit_dice is not None or not gear.carried(hero.inventory, "key"):
         return set()
     return level.locked - level.doors_to_leave
 
@@ -23,11 +22,12 @@ def unlockable(hero: Hero) -> set[int]:
 def forceable(hero: Hero) -> set[int]:
     """The locked doors that the hero may unlock or kick open.
 
-    None is kicked in town, or while polymorphed or levitating. A door that may be a shop's, or that would not yield, is
-    left out.
+    None is kicked while polymorphed or levitating, nor in town unless the stairs are cut off and no watchman is in
+    view. A door that may be a shop's, or that would not yield, is left out.
     """
     level = hero.level
-    if level.is_town or hero.vitals.hit_dice is not None or "Lev" in hero.vitals.conditions:
+    is_policed = level.is_town and (hero.monsters.sees_the_watch or not level.is_cut_off)
+    if is_policed or hero.vitals.hit_dice is not None or "Lev" in hero.vitals.conditions:
         return unlockable(hero)
     return level.locked - level.doors_to_leave
 

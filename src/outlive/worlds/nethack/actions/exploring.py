@@ -12,7 +12,7 @@ from outlive.worlds.nethack.actions.waiting import search_here
 from outlive.worlds.nethack.actions.walking import Walker, force_door, walk
 from outlive.worlds.nethack.codes import NetHackCode as Code
 from outlive.worlds.nethack.console import ENTER
-from outlive.worlds.nethack.dungeon import PORTAL, SOKOBAN, VLADS_TOWER, dungeon
+from outlive.worlds.nethack.dungeon import MINES, PORTAL, SOKOBAN, VLADS_TOWER, dungeon
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import NEIGHBOURS, ORTHOGONAL, coords, distance
 from outlive.worlds.nethack.hero import Hero
@@ -41,12 +41,13 @@ def explore(hero: Hero, near: int | None = None, *, hidden: bool = False) -> Out
         return Outcome.failed(Code.GAME_REFUSED, "You are blind, and cannot explore.", Action("rest"))
     if near is not None:
         return _search_near(hero, near)
-    exploration = _Exploration(hero, hidden=hidden)
+    exploration, level = _Exploration(hero, hidden=hidden), hero.level
     while True:
         outcome = exploration.advance()
         if hero.has_prompt("text", "ho are you?") or hero.has_prompt("text", "supply your name"):  # a vault's guard
             hero.press(f"Agent{ENTER}")
         elif outcome:
+            level.is_cut_off = False
             return outcome
 
 
@@ -84,7 +85,10 @@ class _Exploration:
             return self._search(obstacle.start, why="A corridor is too narrow, so you are searching for its corner")
         if obstacle and obstacle.at not in self._dug_at and any(each.verb == "dig" for each in obstacle.remedies):
             return self._dig_through(obstacle.at)
-        is_lost = not self._has_way_on()
+        is_lost = not self._has_way_on() or (self._hidden and not self._has_way_back())
+        if is_lost and level.is_town and not level.is_cut_off:
+            level.is_cut_off = True
+            return None
         if is_lost and obstacle and obstacle.is_serious and obstacle.at not in level.reported:
             level.reported |= level.locked if obstacle.at in level.locked else {obstacle.at}
             message = f"No way on is in reach. {obstacle.words} Or explore again, to search for another way."
@@ -95,7 +99,11 @@ class _Exploration:
         spot = searching.best_spot(hero, thorough=is_lost) if is_lost or self._hidden else None
         if spot is None:
             return self._finish(obstacle, is_lost=is_lost)
-        why = "No way down is known, so you are searching for a hidden one" if is_lost else "You are searching"
+        why = (
+            "No way down is known, so you are searching for a hidden one"
+            if not self._has_way_on()
+            else "You are searching"
+        )
         return self._search(spot, why=why)
 
     def _walk_frontier(self) -> Outcome:
@@ -141,6 +149,11 @@ class _Exploration:
             is_top = sum(each.branch == VLADS_TOWER and each.number > level.number for each in hero.levels) == 2
             return is_top or path_to(hero, stairs.__contains__) is not None
         return self._is_dead_end() or path_to(hero, lambda at: _is_way_down(level, at)) is not None
+
+    def _has_way_back(self) -> bool:
+        """Whether the hero can reach stairs up. That matters only in the Mines, which a pick cannot get out of."""
+        stairs = self._level.squares[Terrain.STAIRS_UP]
+        return self._level.branch != MINES or path_to(self._hero, stairs.__contains__) is not None
 
     def _is_dead_end(self) -> bool:
         level = self._level

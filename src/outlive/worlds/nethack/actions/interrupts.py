@@ -7,7 +7,10 @@ from pathlib import Path
 from outlive.core.action import Outcome
 from outlive.core.codes import Status
 from outlive.files.yaml import read_shipped
+from outlive.worlds.nethack.actions import swapping
+from outlive.worlds.nethack.bestiary import fears_elbereth
 from outlive.worlds.nethack.codes import NetHackCode as Code
+from outlive.worlds.nethack.dungeon import SOKOBAN
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.grid import NEIGHBOURS, coords, distance, key_to, square, xy
 from outlive.worlds.nethack.hero import Hero
@@ -17,11 +20,13 @@ from outlive.worlds.nethack.threats import is_trivial, safe_hp
 
 _MAX_TURNS = 400  # of one action
 _MAX_CHECKS = 1000  # bounds an action whose keys take no game time
-_HUNGER_RANKS = {"Hungry": 1, "Weak": 2, "Fainting": 3, "Fainted": 3}
+_HUNGER_RANKS = {"Weak": 2, "Fainting": 3, "Fainted": 3}
 _LOADS = (None, "Burdened", "Stressed", "Strained", "Overtaxed", "Overloaded")
 _HARMLESS_CONDITIONS = ("Deaf", "Fly", "Ride")
 _SAFE_HEALTH = 0.6  # below this share of the maximum, any damage stops a skill that is not a fight
+_LOW_HEALTH, _LOW_HP = 0.2, 5  # at these a prayer may help, so each wound is worth a decision
 _MAX_BLOWS_IN_PASSING = 15
+_FEARLESS_STEPS = 3
 _MAX_APPROACH_COST = 20  # a monster with a longer way round is behind a wall, and no threat yet
 
 
@@ -55,11 +60,16 @@ class Interrupts:
 
     An action creates one when it begins, and calls `check` after every key, which compares the game with that start.
     If it `defends`, trivial monsters are killed in passing. A fight stops at this share of hit points: `min_health`.
+    An action that `trusts_elbereth` keeps writing that word, so it stops only for enemies that do not fear it, and
+    for as much damage as a fight does.
     """
 
-    def __init__(self, hero: Hero, *, defends: bool = True, min_health: float = 0.5) -> None:
+    def __init__(
+        self, hero: Hero, *, defends: bool = True, min_health: float = 0.5, trusts_elbereth: bool = False
+    ) -> None:
         self._hero = hero
-        self._defends = defends
+        self._defends = defends and not trusts_elbereth
+        self._trusts_elbereth = trusts_elbereth
         self._min_health = min_health
         self._level = hero.level
         self._teleports = hero.teleports
@@ -68,6 +78,9 @@ class Interrupts:
         self._hp_lost = hero.console.hp_lost
         self._adjacent = hero.monsters.threats(hero.at, within=1)
         self._knows_of_unseen = any(monster.name == UNSEEN for monster in self._adjacent)
+        self._known_kinds = {each.name for each in hero.monsters.visible.values()} - {UNSEEN}
+        foes = (each.name for each in hero.monsters.threats(hero.at))
+        self._began_low = hero.vitals.hp <= max(min_health * hero.vitals.max_hp, safe_hp(foes, hero.vitals))
         self._sanctuary = hero.at if stands_on_elbereth(hero) else None
         self._messages_read = len(hero.messages)
         self._checks = 0
@@ -88,7 +101,7 @@ class Interrupts:
                 hero.cancel()
             may_strike = defends and blows < _MAX_BLOWS_IN_PASSING
             hostile = None if on_elbereth else self._hostile(fighting=fighting, ignores_trivial=may_strike or fighting)
-            damage = self._damage(fighting=fighting, is_tolerant=defends)
+            damage = self._damage(fighting=fighting or self._trusts_elbereth, is_tolerant=defends)
             stops = [stop for stop in (self.hard_stop(), self._news(), damage, hostile, self._condition()) if stop]
             if stops:
                 # Danger comes first, or an open question would hide the attack that came with it.
@@ -97,12 +110,19 @@ class Interrupts:
             pest = next((monster for monster in near if is_trivial(monster, hero)), None)
             if not pest:
                 break
-            strike(hero, pest.at)
+            if "weapon" in hero.put_aside:
+                swapping.put_back(hero, "weapon")
+            else:
+                strike(hero, pest.at)
         if not fighting and (sought := hero.monsters.sought()):
             return sighting(sought)
         if hero.turn >= min(self._turn + _MAX_TURNS, hero.last_turn) or self._checks > _MAX_CHECKS:
             return Outcome.success("Paused after a long time; repeat the action to go on.", code=Code.PAUSED)
         return None
+
+    def forget_damage(self) -> None:
+        """Count the hero's wounds from now on."""
+        self._hp_lost = self._hero.console.hp_lost
 
     def hard_stop(self) -> Outcome | None:
         """Return an outcome if the game has ended, a prompt is open, or the hero has changed level or been teleported.
@@ -136,15 +156,18 @@ class Interrupts:
         """Return an INTERRUPTED outcome if the hero has lost enough hit points since the action began, or else None.
 
         While `fighting`, that is a third of the maximum, or any that leave it at `min_health` or within reach of
-        a few blows. A skill that `is_tolerant` stops for a quarter, or any that leave it unsafe. Any other
-        action stops for one.
+        a few blows. If it was so low at the start, the agent knew, and it is a quarter of what it had then. A skill
+        that `is_tolerant` stops for a quarter of the maximum, or any that leave it unsafe. Any other stops for one.
         """
         vitals = self._hero.vitals
         lost = self._hero.console.hp_lost - self._hp_lost
         health, drop = vitals.hp / vitals.max_hp, (self._vitals.hp - vitals.hp) / vitals.max_hp
         if fighting:
             near = (monster.name for monster in self._hero.monsters.threats(self._hero.at, within=2))
-            is_serious = health <= self._min_health or drop >= 1 / 3 or vitals.hp <= safe_hp(near, vitals)
+            least_hp = max(self._min_health * vitals.max_hp, safe_hp(near, vitals))
+            if self._began_low:
+                least_hp = max(0.75 * self._vitals.hp, _LOW_HEALTH * vitals.max_hp, _LOW_HP)
+            is_serious = drop >= 1 / 3 or vitals.hp <= least_hp
         else:
             is_serious = not is_tolerant or health < _SAFE_HEALTH or drop >= 1 / 4
         if lost and is_serious:
@@ -154,7 +177,7 @@ class Interrupts:
     def _hostile(self, *, fighting: bool, ignores_trivial: bool) -> Outcome | None:
         """Return an INTERRUPTED outcome if a nearby enemy is new to the agent or has become adjacent, else None.
 
-        While `fighting`, the enemy must be both new and adjacent.
+        While `fighting`, the enemy must be adjacent, and of a kind that was not in view at the start.
         """
         hero = self._hero
         for monster in hero.monsters.threats(hero.at):
@@ -162,18 +185,27 @@ class Interrupts:
             if fighting:
                 # An invisible foe shows as a new mark whenever it moves.
                 is_same_foe = monster.name == UNSEEN and (self._knows_of_unseen or hero.monsters.covetous())
-                is_news = adjacent and not monster.announced and not is_same_foe
+                is_expected = monster.announced or monster.name in self._known_kinds
+                is_news = adjacent and not is_expected and not is_same_foe
             else:
                 is_news = not monster.announced or (adjacent and monster not in self._adjacent)
             if not is_news or (ignores_trivial and is_trivial(monster, hero)):
                 continue
+            if self._trusts_elbereth:
+                if (
+                    fears_elbereth(monster.name, monster.glyph.symbol)
+                    or distance(monster.at, hero.at) > _FEARLESS_STEPS
+                ):
+                    continue
+                message = f"Stopped: the {monster.name} at {coords(monster.at)} does not fear Elbereth."
+                return interrupted(Code.HOSTILE, message)
             if adjacent or not self._defends or not is_walled_off(hero, monster):
                 where = "next to you, at" if adjacent else "at"
                 return interrupted(Code.HOSTILE, f"Stopped: hostile {monster.name} {where} {coords(monster.at)}.")
         return None
 
     def _condition(self) -> Outcome | None:
-        """Return an outcome to stop the action if the hero has a new condition, a new form or more hunger."""
+        """Return an outcome to stop the action if the hero has a new condition or form, or is weaker from hunger."""
         now = self._hero.vitals
         before = self._vitals
         new = [each for each in now.conditions if each not in before.conditions and each not in _HARMLESS_CONDITIONS]
@@ -184,14 +216,13 @@ class Interrupts:
         if (now.hit_dice is None) != (before.hit_dice is None):
             return interrupted(Code.CONDITION, "Stopped: you have changed form.")
         if _HUNGER_RANKS.get(now.hunger or "", 0) > _HUNGER_RANKS.get(before.hunger or "", 0):
-            status = Status.SUCCESS if now.hunger == "Hungry" else Status.INTERRUPTED
-            return Outcome(status, Code.HUNGER, f"Stopped: you are {now.hunger}.")
+            return interrupted(Code.HUNGER, f"Stopped: you are {now.hunger}.")
         return None
 
 
 def is_walled_off(hero: Hero, monster: Monster) -> bool:
-    """Whether the monster is known only through a wall, as by telepathy, with no short way round to the hero."""
-    if monster.is_covetous or not _has_wall_between(hero, monster.at):
+    """Whether the monster is behind a wall, or Sokoban's boulders and holes, with no short way round to the hero."""
+    if monster.is_covetous or not (hero.level.branch == SOKOBAN or _has_wall_between(hero, monster.at)):
         return False
     for at, cost in Routes(hero):
         if cost > _MAX_APPROACH_COST:

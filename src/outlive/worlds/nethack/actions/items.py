@@ -55,8 +55,11 @@ def _repays_walk(hero: Hero, at: int, name: str) -> bool:
 
 
 def _is_wanted(hero: Hero, at: int, name: str) -> bool:
+    whereabouts = hero.clues.whereabouts
+    if whereabouts.was_thrown(hero, name):
+        return True
     is_wanted = gear.is_wanted(name, hero.inventory, hero.character)
-    return is_wanted and not hero.clues.whereabouts.is_unwanted(hero.level, at, name)
+    return is_wanted and not whereabouts.is_unwanted(hero.level, at, name)
 
 
 def safe_corpse_squares(hero: Hero) -> set[int]:

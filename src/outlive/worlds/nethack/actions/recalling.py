@@ -68,10 +68,13 @@ def _fortune(hero: Hero) -> Iterator[str]:
     yield f"Luck is {amount} ({'; '.join(causes)})." if causes else f"Luck is {amount}, as far as you know."
     if fortune.least < 0:
         yield "Bad Luck mends by 1 in 600 turns, unless you carry a luckstone that is not blessed, or by a sacrifice."
+    alignment = hero.knowledge.alignment.least
+    yield f"Your alignment is at least {alignment}."
     yield f"You last prayed on turn {fortune.prayed_turn}." if fortune.prayed_turn else "You have not prayed."
     obstacles = {
         "your god is angry, until a sacrifice mollifies it": fortune.god_is_angry,
         "Luck may be below zero": least < 0,
+        "your alignment may be below zero, until you kill more hostile monsters": alignment < 0,
         f"the timeout may run until turn {fortune.safe_prayer_turn}": hero.turn < fortune.safe_prayer_turn,
         "your god cannot hear you in Gehennom": hero.level.branch == "Gehennom",
     }

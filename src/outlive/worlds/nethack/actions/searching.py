@@ -140,8 +140,8 @@ def _space_behind(level: Level, at: int, side: int) -> int:
     dx, dy = wall_x - x, wall_y - y
     if not on_map(wall_x + dx, wall_y + dy) or level.terrain[square(wall_x + dx, wall_y + dy)] is not Terrain.BLANK:
         return 0
-    reach = range(1, 13 if dx else 7)
-    behind = (
-        (wall_x + dx * out + dy * across, wall_y + dy * out + dx * across) for out in reach for across in range(-3, 4)
-    )
-    return sum(on_map(*cell) and level.terrain[square(*cell)] is Terrain.BLANK for cell in behind)
+    columns = sorted((wall_x + dx, wall_x + 12 * dx) if dx else (wall_x - 3, wall_x + 3))
+    rows = sorted((wall_y + dy, wall_y + 6 * dy) if dy else (wall_y - 3, wall_y + 3))
+    left, right = max(0, columns[0]), min(WIDTH - 1, columns[1] + 1)
+    starts = range(max(0, rows[0]) * WIDTH, min(HEIGHT, rows[1] + 1) * WIDTH, WIDTH)
+    return sum(level.terrain[start + left : start + right].count(Terrain.BLANK) for start in starts)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from outlive.core.action import Outcome
-from outlive.worlds.nethack import gear
+from outlive.worlds.nethack import gear, missiles
 from outlive.worlds.nethack.actions import commands
 from outlive.worlds.nethack.actions.interrupts import Interrupts
 from outlive.worlds.nethack.actions.walking import Walker
@@ -14,9 +14,9 @@ from outlive.worlds.nethack.grid import OFFSETS, coords, direction_to, distance,
 from outlive.worlds.nethack.hero import Hero
 from outlive.worlds.nethack.monsters import Monster
 from outlive.worlds.nethack.paths import passable
-from outlive.worlds.nethack.state import Item
+from outlive.worlds.nethack.perception import perceive
+from outlive.worlds.nethack.state import Item, Position
 
-_SHOOTING_RANGE = 5
 _MAX_SHOOTING_STEPS = 40  # steps and shots together
 _CANNOT_SHOOT = re.compile(r"^You (cannot|can't|are physically incapable)|is welded|too heavy")
 
@@ -37,7 +37,7 @@ def shoot(hero: Hero, at: int, letter: str | None) -> Outcome:
     first_message = len(hero.messages)
     firing_squares: set[int] = set()
     walker = Walker(hero, lambda square: square in firing_squares)
-    for _ in range(_MAX_SHOOTING_STEPS):
+    for steps in range(_MAX_SHOOTING_STEPS):
         firing_squares = _firing_squares(hero, target)
         if hero.monsters.visible.get(target.at) is not target:
             return Outcome.success(
@@ -47,6 +47,13 @@ def shoot(hero: Hero, at: int, letter: str | None) -> Outcome:
         if not missile:
             return Outcome.failed(Code.NO_SUCH_ITEM, f"You have nothing more to throw, and the {target.name} lives.")
         is_wand = missile.category == "wands"
+        # A zap from where the hero stood is for the `hazards` guard to judge, so that the agent can insist on it.
+        if is_wand and (steps or hero.at not in firing_squares):
+            harms = _backfires(hero, missile, target, firing_squares)
+            firing_squares = {at for at, harm in harms.items() if not harm}
+            if harms and not firing_squares:
+                message = f"From every square in line with the {target.name}, the wand {min(harms.values())}."
+                return Outcome.failed(Code.TOO_DANGEROUS, message)
         is_in_line = hero.at in firing_squares
         if is_in_line:
             shot_message = len(hero.messages)
@@ -94,13 +101,24 @@ def _firing_squares(hero: Hero, target: Monster) -> set[int]:
         if any(_is_behind(target.at, peaceful, direction) for peaceful in peacefuls):
             continue
         at = neighbour(target.at, direction)
-        while at is not None and distance(at, target.at) <= _SHOOTING_RANGE:
+        while at is not None and distance(at, target.at) <= missiles.SHOOTING_RANGE:
             if not passable(level, at) or level.terrain[at] is Terrain.CLOSED_DOOR or at in hero.monsters.visible:
                 break
             if target.name != "gas spore" or distance(at, target.at) > 1:
                 firing_squares.add(at)
             at = neighbour(at, direction)
     return firing_squares
+
+
+def _backfires(hero: Hero, wand: Item, target: Monster, squares: set[int]) -> dict[int, str]:
+    """For each square, how the wand could ruin a hero who zapped it at `target` from there, or ""."""
+    state = perceive(hero)
+    return {
+        at: missiles.backfire(
+            replace(state, position=Position(*xy(at), hero.level.label)), wand.letter, direction_to(at, target.at)
+        )
+        for at in squares
+    }
 
 
 def _is_behind(target: int, other: int, direction: str) -> bool:
@@ -111,7 +129,7 @@ def _is_behind(target: int, other: int, direction: str) -> bool:
     x, y = xy(target)
     dx, dy = OFFSETS[direction]
     gap = distance(target, other)
-    return gap <= 2 * _SHOOTING_RANGE and xy(other) == (x - gap * dx, y - gap * dy)
+    return gap <= 2 * missiles.SHOOTING_RANGE and xy(other) == (x - gap * dx, y - gap * dy)
 
 
 def _reports_kill(messages: list[str]) -> bool:

@@ -19,6 +19,7 @@ from outlive.worlds.nethack.item_clues import OFFER
 from outlive.worlds.nethack.item_kinds import group_of
 from outlive.worlds.nethack.item_names import count_of, kind_of, price_of
 from outlive.worlds.nethack.paths import path_to
+from outlive.worlds.nethack.places import buys
 from outlive.worlds.nethack.state import Item
 
 _DIGGER = re.compile(r"pick-axe|mattock|broad pick")
@@ -94,7 +95,10 @@ def _buy_here(hero: Hero, name: str) -> Outcome:
 
 
 def sell(hero: Hero, letters: Sequence[str]) -> Outcome:
-    """Walk into the nearest shop and sell the items with these letters. One that gets no full offer in gold is kept."""
+    """Walk into the nearest shop that buys most of the items with these letters, and sell them.
+
+    One that gets no full offer in gold is kept.
+    """
     if failure := handling.missing(hero, letters):
         return failure
     goods = [item for item in hero.inventory if item.letter in letters]
@@ -116,7 +120,19 @@ def sell(hero: Hero, letters: Sequence[str]) -> Outcome:
             return handling.after(news.strip(), stop)
         return Outcome.success(news.strip()) if sold else Outcome.failed(Code.GAME_REFUSED, news)
 
-    return _visit(hero, hero.level.shop_floor, business)
+    return _visit(hero, _best_market(hero, goods), business)
+
+
+def _best_market(hero: Hero, goods: Sequence[Item]) -> set[int]:
+    """The floor of the shops in reach that buy most of the goods. One of unknown kind counts for under half."""
+    level = hero.level
+    kinds = hero.knowledge.atlas.shop_kinds(level)
+    markets: dict[float, set[int]] = {}
+    for at in level.shop_floor:
+        bought = sum(buys(kinds[at], item) for item in goods) if at in kinds else (len(goods) - 0.5) / 2
+        markets.setdefault(bought, set()).add(at)
+    best_first = (markets[bought] for bought in sorted(markets, reverse=True))
+    return next((floor for floor in best_first if path_to(hero, floor.__contains__) is not None), level.shop_floor)
 
 
 def _why_unsaleable(hero: Hero, item: Item) -> str | None:

@@ -53,7 +53,9 @@ def put_back(hero: Hero, *slots: str) -> None:
         if hero.prompt or hero.console.ended:
             return
         item = item_at(hero, hero.put_aside.pop(slot, ""))
-        if item and not means.is_on(item):
+        picks = (each for each in hero.inventory if means.kind_of(hero, each) in means.PICKS)
+        is_superseded = slot == "weapon" and not any(map(means.is_on, picks))  # the agent has since chosen another
+        if item and not means.is_on(item) and not is_superseded:
             put_on(hero, item)
 
 

@@ -1,9 +1,9 @@
 """The verbs that wait in place: `search`, `rest` and `elbereth`."""
 
-from outlive.core.action import Outcome
+from outlive.core.action import Action, Outcome
 from outlive.worlds.nethack import queries
 from outlive.worlds.nethack.actions import commands
-from outlive.worlds.nethack.actions.interrupts import Interrupts, interrupted
+from outlive.worlds.nethack.actions.interrupts import Interrupts, interrupted, stands_on_elbereth
 from outlive.worlds.nethack.actions.walking import step
 from outlive.worlds.nethack.bestiary import fears_elbereth
 from outlive.worlds.nethack.codes import NetHackCode as Code
@@ -17,6 +17,7 @@ _TURNS_PER_SEARCH = 5  # the most turns to pass between two checks for danger
 
 _CHOSEN_CONDITIONS = ("Fly", "Ride")
 _ELBERETH = "Elbereth"
+_TOO_DAZED_TO_WRITE = ("Hallu", "Stun")  # the game then garbles one letter in two, or in four
 # A fountain cannot be written on, writing on an altar angers a god, and writing on a grave may raise a ghoul.
 _UNWRITABLE = (Terrain.FOUNTAIN, Terrain.ALTAR, Terrain.GRAVE)
 
@@ -86,6 +87,10 @@ def elbereth(hero: Hero, turns: int) -> Outcome:
     The rest ends once the hero is healed, with no enemy adjacent. A misspelt or worn word is written again.
     """
     end = hero.turn + turns
+    dazed = next((each for each in _TOO_DAZED_TO_WRITE if each in hero.vitals.conditions), None)
+    if dazed and not stands_on_elbereth(hero):
+        message = f"While your status shows {dazed}, the word would hardly ever come out right."
+        return Outcome.failed(Code.NOT_READY, message, Action("fight" if hero.monsters.threats(hero.at, 1) else "rest"))
     interrupts = Interrupts(hero, defends=False)
     start_hp = hero.vitals.hp
     has_written = False
@@ -100,15 +105,22 @@ def elbereth(hero: Hero, turns: int) -> Outcome:
                 hero.effects.append("recovered")
             word = "what you could not read" if is_blind else _ELBERETH
             return Outcome.success(f"You stand on {word}, with {hero.vitals.hp}/{hero.vitals.max_hp} HP.")
+        hp_lost = hero.console.hp_lost
+        if dazed and not is_written:
+            return interrupted(Code.CONDITION, f"Stopped: the word has worn away, and your status shows {dazed}.")
         if is_written:
             hero.press("5s" if is_alone and not hero.monsters.threats(hero.at) else "s")
         elif (failure := _write_elbereth(hero)) and not (is_blind and "that is burned" in failure.message):
             return failure
+        if is_written and hero.console.hp_lost == hp_lost:
+            interrupts.forget_damage()
         has_written = True
-        if stop := interrupts.check(on_elbereth=True):
+        # A blow that comes while the word is being written is to be expected. Any other shows that it is no help.
+        if stop := interrupts.check(on_elbereth=True, fighting=not is_written):
             return stop
         for near in hero.monsters.threats(hero.at, 3):
-            if not fears_elbereth(near.name, near.glyph.symbol):
+            is_news = not near.announced or distance(near.at, hero.at) == 1  # a known one may be unable to come
+            if is_news and not fears_elbereth(near.name, near.glyph.symbol):
                 return interrupted(Code.HOSTILE, f"Stopped: the {near.name} does not fear {_ELBERETH}.")
 
 
@@ -118,15 +130,15 @@ def _reads_elbereth(hero: Hero) -> bool:
     return (underfoot.engraving or "").lower() == _ELBERETH.lower()
 
 
-def _step_to_writable_floor(hero: Hero) -> Outcome | None:
-    """If the hero stands on a fountain, altar or grave, step to adjacent floor, where it is safe to write.
+def _step_to_writable_floor(hero: Hero, *, is_over_a_pit: bool = False) -> Outcome | None:
+    """If the hero is on a fountain, altar or grave, or a pit's edge, step to adjacent floor, where it can write.
 
     Returns a failure if the hero still cannot write, and otherwise None.
     """
     level = hero.level
     if hero.engulfed:
         return Outcome.failed(Code.GAME_REFUSED, "You are engulfed, and cannot reach the floor.")
-    if level.terrain[hero.at] in _UNWRITABLE:
+    if level.terrain[hero.at] in _UNWRITABLE or is_over_a_pit:
         free = (
             at for at in NEIGHBOURS[hero.at] if level.terrain[at] is Terrain.FLOOR and at not in hero.monsters.visible
         )
@@ -142,6 +154,9 @@ def _write_elbereth(hero: Hero) -> Outcome | None:
     """Write Elbereth with a finger. Returns a failure if the game did not allow it."""
     start = len(hero.messages)
     commands.engrave(hero, _ELBERETH, None)
+    if any("can't reach the bottom" in message for message in hero.messages[start:]):
+        _step_to_writable_floor(hero, is_over_a_pit=True)
+        commands.engrave(hero, _ELBERETH, None)
     said = " ".join(hero.messages[start:])
     if hero.console.ended or "You write" in said or "You scrawl" in said:
         return None

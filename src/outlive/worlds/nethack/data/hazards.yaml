@@ -9,6 +9,7 @@
 #   verb, is_armed, is_gloved, is_shod
 #   wields_stoning, touches_stoning    of a cockatrice's corpse
 #   backfire          how the wand would harm the hero
+#   breaks_elbereth   whether it attacks, from Elbereth, a monster that respects it
 #   is_guarded        whether hostiles beside the square could kill the hero in two moves
 #   is_below_medusa, is_on_drawbridge, is_at_shop_sign, leaves_shop, cannot_pay, food, why_not_pray, genocides_self
 #
@@ -186,6 +187,10 @@ hazards:
     verbs: [zap, shoot]
     when: backfire
     why: Zapped that way, the wand {backfire}. A ray is safe with 6 clear squares ahead, or at a slant to the wall.
+  - name: hypocrisy
+    verbs: [attack, move, kick, throw, zap, shoot]
+    when: breaks_elbereth
+    why: An attack from Elbereth erases it, even if it is burned, and costs up to 5 alignment, which can spoil prayer. Step off it first.
   - name: confused genocide
     verbs: [read]
     when: "'of genocide' in used and 'Conf' in vitals.conditions and 'blessed' not in used"

@@ -115,6 +115,15 @@ engraving:
 silent_wands: [nothing, undead turning, opening, locking, probing, secret door detection, create monster]
 silent_on_bare_floor: [polymorph, teleportation, make invisible, cancellation]
 
+# How wands behave when zapped. One that sends a ray is not here, since the game then identifies it.
+# Each game decides whether the wand of nothing needs a direction.
+zapping:
+  need no direction: [light, secret door detection, create monster, enlightenment, wishing, nothing]
+  send a beam: [nothing, striking, make invisible, slow monster, speed monster, undead turning, opening, locking, probing,
+                teleportation, polymorph, cancellation]
+  always remove a monster from view: [teleportation, make invisible]
+  can remove a monster from view: [teleportation, make invisible, polymorph]
+
 # What a scroll or potion was, from its message, when the game asks what to call it. The first that is found is taken.
 effects:
   someone is helping you|you need some help|Universal Oneness: [remove curse]

@@ -15,6 +15,21 @@ shops:
   health food shop: health food store
   candle shop: lighting (store|shop)
 
+# What each kind of shop buys: whole `categories` of the inventory, and items whose `names` show that they may be among
+# the few others that it stocks. A general store buys everything.
+trades:
+  armor shop: {categories: [armor, weapons]}
+  weapon shop: {categories: [armor, weapons]}
+  scroll shop: {categories: [scrolls, spellbooks]}
+  book shop: {categories: [scrolls, spellbooks]}
+  potion shop: {categories: [potions]}
+  ring shop: {categories: [rings, amulets, gems/stones]}
+  tool shop: {categories: [tools]}
+  wand shop: {categories: [wands], names: "leather gloves|(old|padded|riding|fencing) gloves|elven cloak|faded pall"}
+  food shop: {categories: [comestibles], names: "fruit juice|booze|\\bwater$|clear potion|ice box"}
+  health food shop: {categories: [comestibles], names: "fruit juice|of (full )?healing|food detection"}
+  candle shop: {names: "candle|lamp|lantern|of oil"}
+
 # Messages that tell what is somewhere on the level.
 on_the_level:
   Oracle: welcome to Delphi|You're in Delphi|^You hear (a strange wind|convulsive ravings|snoring snakes)

@@ -28,7 +28,7 @@ def hurry(view: View) -> Iterator[Action]:
     is_above_dead_end = view.notebook.dead_end_depth == view.state.vitals.depth + 1
     is_late = view.turns_without_gain >= _TRAINING_TURNS and not is_above_dead_end
     is_fit = view.health > 0.5 and not view.threats(1) and not view.state.vitals.conditions
-    if is_late and is_fit and view.state.memory.branch == MAIN_BRANCH and _has_stairs(view):
+    if is_late and is_fit and view.state.memory.branch == MAIN_BRANCH and view.has_stairs_down:
         yield Action("descend")
 
 
@@ -51,7 +51,7 @@ def make_progress(view: View) -> Iterator[Action]:
         yield Action("descend" if state.memory.branch == "Sokoban" else "ascend")
     if notebook.dead_end_depth == state.vitals.depth + 1 and view.turn < notebook.dead_end_turn + _HUNT_TURNS:
         yield from _hunt(view)
-    has_stairs = _has_stairs(view)
+    has_stairs = view.has_stairs_down
     is_hurried = view.is_overdue or view.has_nymph or len(view.threats(20)) >= _CROWD
     if has_stairs and _should_train(view):
         yield from _train(view)
@@ -71,12 +71,6 @@ def make_progress(view: View) -> Iterator[Action]:
             notebook.dead_end_depth = state.vitals.depth
             notebook.dead_end_turn = view.turn
             yield Action("ascend")
-
-
-def _has_stairs(view: View) -> bool:
-    """Whether the hero stands on stairs down, or knows of some that are not known to lead into another branch."""
-    is_on_them = view.state.underfoot.terrain == "staircase down"
-    return is_on_them or any(not each.note for each in view.features("staircase down"))
 
 
 def _should_train(view: View) -> bool:
@@ -118,12 +112,25 @@ def clear_the_way(view: View, remedies: Sequence[Action]) -> Iterator[Action]:
         "gas spore": view.state.vitals.hp > _SPORE_DAMAGE + 10,
         "floating eye": view.turns_without_gain > _STUCK_TURNS and view.health > 0.9,
     }
+    monsters = [{"x": each.x, "y": each.y} for each in view.state.entities if each.kind == "monster"]
+    if remedies and remedies[0].verb in ("fight", "shoot") and remedies[0].params not in ({}, *monsters):
+        return  # a fallback has dealt with it
     for remedy in remedies:
         if remedy.verb == "elbereth":
             blockers = (each for each in view.state.entities if each.distance == 1 and is_worth_the_risk.get(each.name))
             yield from (aimed_at("fight", each, force=True) for each in blockers)
         if remedy.verb != "shoot" or view.carried("missile"):
             yield remedy
+
+
+def force_a_way(view: View) -> Iterator[Action]:
+    """Yield what may get the hero on when a route has failed: explore, do as was proposed, dig, fall, or wait."""
+    yield Action("explore")
+    if view.outcome and view.last.verb == "explore":
+        yield from (each for each in view.outcome.alternatives if each.verb not in ("descend", "ascend"))
+    yield Action("explore", {"hidden": True})
+    yield from _break_out(view)
+    yield Action("search", {"turns": 100 if view.is_overdue else 25})
 
 
 def _descend(view: View) -> Iterator[Action]:
@@ -150,12 +157,21 @@ def _try_anything(view: View, *, has_stairs: bool) -> Iterator[Action]:
 
 
 def _break_out(view: View) -> Iterator[Action]:
-    """Yield risky ways past an obstacle: attack an adjacent passive monster, or kick a locked door outside town."""
+    """Yield risky ways past an obstacle: attack a passive or peaceful monster, or kick a door outside town."""
     state = view.state
     if view.health == 1 and not view.threats(80):
         for monster in state.entities:
             if monster.attitude == "hostile" and monster.distance == 1 and monster.name != "floating eye":
                 yield aimed_at("fight", monster, force=True)
+    if view.is_overdue and view.health > 0.9:
+        for monster in state.entities:
+            if (
+                monster.attitude == "peaceful"
+                and monster.distance <= 2
+                and view.is_easy(monster)
+                and monster.symbol != "@"
+            ):
+                yield aimed_at("fight", monster, force=True, peaceful=True)
     if not state.memory.in_town:
         for door in view.features("locked door"):
             yield aimed_at("kick", door, force=True) if abs(door.dx) + abs(door.dy) == 1 else aimed_at("travel", door)

@@ -10,8 +10,9 @@ from outlive.worlds.nethack.expert.view import View, aimed_at
 from outlive.worlds.nethack.queries import MAIN_BRANCH
 
 _EXCALIBUR_XP_LEVEL = 5
-_MAX_WEIGHT = 560
-_MIN_DROPPED = 2
+_MAX_WEIGHT = 500
+_GATHERING_STEPS = 4  # `clear_level` fetches what lies further off
+_MIN_DROPPED = 4
 _UNUSED = ("potions", "scrolls", "rings", "amulets", "gems/stones", "tools")
 _USED = re.compile(r"healing|pick|mattock|\bkey\b|horn|luckstone|\(on |teleportation")
 _KEPT = ("wands", "coins")
@@ -19,7 +20,7 @@ _MIN_HP_TO_DIP = 60  # enough to survive the snakes that a fountain may release
 _MAX_LEVELS_TO_CLIMB = 4  # back up to a fountain
 
 
-def improve_inventory(view: View, *, gathers: bool = True) -> Iterator[Action]:
+def improve_inventory(view: View) -> Iterator[Action]:
     """With no threat near, yield the actions that improve the inventory: equip, drop, gather and test wands."""
     state = view.state
     if view.threats(7) or state.vitals.hit_dice is not None:
@@ -35,7 +36,7 @@ def improve_inventory(view: View, *, gathers: bool = True) -> Iterator[Action]:
         spare.sort(key=lambda item: (item.category == "comestibles", gear.supply_of(item.name) is not None))
         if spare and spare[0].category != "comestibles":
             yield Action("drop", {"item": spare[0].letter})
-    elif view.has_item_noted("useful", 80 if gathers and not (view.is_overdue or view.has_nymph) else 4):
+    elif view.has_item_noted("useful", _GATHERING_STEPS):
         yield Action("gather")
     # Engraving with a wand identifies it, if it is one of digging, fire, lightning or wishing.
     if view.health <= 0.9 or state.underfoot.terrain not in ("floor", "corridor"):
@@ -49,14 +50,18 @@ def improve_inventory(view: View, *, gathers: bool = True) -> Iterator[Action]:
 def travel_light(view: View) -> Iterator[Action]:
     """Yield `drop` for what the expert never uses, once that leaves no room for a pick or a diagonal squeeze."""
     state = view.state
-    if view.threats(7) or state.memory.shop or state.memory.load.weight <= _MAX_WEIGHT:
+    if view.threats(3) or state.memory.shop or state.memory.load.weight <= _MAX_WEIGHT:
         return
     unused = (item for item in state.inventory if item.category in _UNUSED or "spellbook" in item.name)
     spare = [item.letter for item in unused if not _USED.search(item.name) and not gear.is_in_use(item)]
-    is_stuck = view.outcome is not None and "too laden" in view.outcome.message
+    is_stuck = view.outcome is not None and re.search(
+        "too laden|No room in your pack for.*(pick|mattock)", view.outcome.message
+    )
     if is_stuck:
         gear_items = (item for item in state.inventory if item.category in ("weapons", "armor"))
         spare += [item.letter for item in gear_items if not gear.is_in_use(item) and not _USED.search(item.name)]
+        if not spare:
+            spare = [item.letter for item in view.carried("meal")]
     if len(spare) >= (1 if is_stuck else _MIN_DROPPED):
         yield Action("drop", {"item": " ".join(spare)})
 
@@ -75,7 +80,7 @@ def seek_excalibur(view: View) -> Iterator[Action]:
         and state.vitals.hp >= _MIN_HP_TO_DIP
         and state.vitals.hunger in (None, "Satiated")
     )
-    if view.has_nymph or state.memory.in_town:
+    if view.has_nymph or state.memory.in_town or view.notebook.is_diving:
         return
     if not swords or not is_ready or any("Excalibur" in item.name for item in state.inventory):
         return

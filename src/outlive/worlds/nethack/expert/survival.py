@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from outlive.core.action import Action
 from outlive.worlds.nethack import gear
 from outlive.worlds.nethack.codes import NetHackCode as Code
-from outlive.worlds.nethack.dungeon import SOKOBAN
+from outlive.worlds.nethack.dungeon import MINES, SOKOBAN
 from outlive.worlds.nethack.expert.view import View, aimed_at, difficulty
 from outlive.worlds.nethack.hazards import DEADLY, is_near_death, turns_until_prayer
 from outlive.worlds.nethack.state import Entity
@@ -18,7 +18,9 @@ _LIKELY_GAP_TURNS = 500  # a prayer is then likelier to work than Elbereth is to
 _FAINTING_GAP_TURNS = 400
 _WEAK_GAP_TURNS = 850
 
+_MAX_STAKE = 0.9  # of the hit points, that a fight with several monsters may be expected to cost
 _CROWD = 6  # among this many threats, the hero waits for them to come
+_REST_BELOW = 0.8
 _SURROUNDED = 4  # adjacent threats
 _WEAPON_WAND = re.compile("wand of (sleep|striking|fire|cold|lightning|magic missile|death|teleportation)")
 _NEAR_STAIRS_STEPS = 8
@@ -33,13 +35,15 @@ def answer(view: View) -> Iterator[Action]:
     """
     if prompt := view.state.prompt:
         known = (text for question, text in _ANSWERS.items() if question in prompt.text.lower())
+        if view.notebook.is_diving and "who are you" in prompt.text.lower():
+            yield Action("answer", {"text": "Croesus"})  # the vault's guard then leaves the hero to dig on
         yield Action("answer", {"text": next(known, "n" if prompt.kind == "choice" else "cancel")})
 
 
 def pray(view: View) -> Iterator[Action]:
     """If the hero is starving, near death or gravely ill, yield the `eat` and `pray` actions that could save it."""
     vitals = view.state.vitals
-    god_listens = "an angry god" not in view.state.memory.traits and view.state.memory.luck >= 0
+    god_listens = {"an angry god", "bad alignment"}.isdisjoint(view.state.memory.traits) and view.state.memory.luck >= 0
     is_safe = god_listens and not turns_until_prayer(view.state, view.turn)
     if view.has("Stone"):
         yield from (Action("eat", {"item": item.letter}, force=True) for item in view.carried("lizard"))
@@ -50,7 +54,7 @@ def pray(view: View) -> Iterator[Action]:
             yield from _eat_from_inventory(view)
         # Each turn of waiting makes the prayer safer, but to faint in a fight is death.
         is_due = view.turns_since_prayer > (_FAINTING_GAP_TURNS if vitals.hunger == "Fainting" else _WEAK_GAP_TURNS)
-        if god_listens and (is_due or (is_safe and view.threats(5))):
+        if (is_due and (god_listens or vitals.hunger == "Fainting")) or (is_safe and view.threats(5)):
             yield Action("pray", force=True)
         yield from _eat_from_inventory(view)
     is_failing = is_near_death(view.state) and vitals.hit_dice is None
@@ -61,6 +65,8 @@ def pray(view: View) -> Iterator[Action]:
 def retreat(view: View) -> Iterator[Action]:
     """If the hero may lose a fight, yield the ways out: a potion, stairs, digging, Elbereth, prayer or a wand."""
     state = view.state
+    if view.last_code == Code.NEWS and "around you" in " ".join(state.messages):
+        yield Action("elbereth", {"turns": 1})  # an eel that is scared lets go before it can drown the hero
     threats = view.threats(6)
     was_hit = view.last_code == Code.DAMAGED
     if not (threats or was_hit) or state.vitals.hit_dice is not None or not _is_outmatched(view):
@@ -78,13 +84,16 @@ def retreat(view: View) -> Iterator[Action]:
     was_hit_on_elbereth = (
         view.last.verb == "elbereth" and was_hit and is_on_elbereth and not view.threats(1) and view.health > 0.5
     )
-    if threats and not (view.fearless(3) or is_dazed or is_engulfed or was_hit_on_elbereth):
-        yield Action("elbereth", {"turns": 100})
+    # Even with a fearless monster near, writing the word once scatters a crowd of others.
+    scatters_a_crowd = len(view.threats(1)) - len(view.fearless(1)) >= 2 and not is_on_elbereth
+    if threats and (scatters_a_crowd or not view.fearless(3)) and not (is_dazed or is_engulfed or was_hit_on_elbereth):
+        yield Action("elbereth", {"turns": 200})
     if is_near_death(state) and view.turns_since_prayer > _DESPERATE_GAP_TURNS:
-        yield Action("pray")
-    if len(view.threats(1)) <= 1 and not any("fast" in each.note for each in view.threats(2)):
+        yield Action("pray", force=bool(view.threats(1)))
+    if not view.threats(1) and not any("fast" in each.note for each in view.threats(2)):
         yield from _escape_by_stairs(view, _NEAR_STAIRS_STEPS)
-    yield from _zap_wands(view, view.fearless(4) or view.threats(4))
+    if view.health < 0.5 or any(map(view.is_deadly, view.fearless(4))):
+        yield from _zap_wands(view, sorted(view.fearless(4) or view.threats(4), key=difficulty, reverse=True))
 
 
 def _escape_by_stairs(view: View, within: int) -> Iterator[Action]:
@@ -96,6 +105,8 @@ def _escape_by_stairs(view: View, within: int) -> Iterator[Action]:
     level = view.state.position.level
     if retreats[level] >= _MAX_RETREATS and view.health > 0.25:
         return  # fleeing again is no use, as the monsters just wait at the stairs
+    if view.threats(1) and view.state.underfoot.terrain in ("pit", "spiked pit", "bear trap", "web"):
+        return
     for name, verb in (("staircase up", "ascend"), ("staircase down", "descend")):
         is_near = view.state.underfoot.terrain == name or any(each.distance <= within for each in view.features(name))
         if is_near and view.state.vitals.depth > 1 and (within or verb == "ascend"):
@@ -110,7 +121,9 @@ def _is_outmatched(view: View) -> bool:
     """
     vitals = view.state.vitals
     near = view.threats(1)
-    if len(near) >= _SURROUNDED and vitals.hp < 1.5 * sum(map(_turn_damage, near)) and not view.fearless(2):
+    if len(near) >= _SURROUNDED and vitals.hp < 1.5 * sum(map(_turn_damage, near)):
+        return True
+    if any(map(view.is_deadly, near)) or (len(near) > 1 and view.cost_of_fight(near) > _MAX_STAKE * vitals.hp):
         return True
     least_hp = max(0.35 * vitals.max_hp, 7, safe_hp((each.name for each in view.threats(4)), vitals))
     if view.last.verb == "elbereth":
@@ -137,7 +150,7 @@ def _zap_wands(view: View, threats: list[Entity]) -> Iterator[Action]:
         if wand.name not in view.notebook.zapped and (is_known or "wand of" not in wand.name):
             if not is_known:
                 view.notebook.zapped.add(wand.name)
-            yield aimed_at("shoot", threats[0], item=wand.letter)
+            yield aimed_at("shoot", threats[0], force=True, item=wand.letter)
         elif view.last.params.get("item") == wand.letter:
             view.notebook.zapped.add(wand.name)
 
@@ -146,7 +159,7 @@ def fight(view: View) -> Iterator[Action]:
     """Yield the actions for a fight: wield a weapon, attack the worst adjacent threat, or meet one that is coming."""
     if view.health == 1 and any("hallucinated" in each.name for each in view.threats(1)):
         return  # it may be a shopkeeper
-    weapon = gear.in_use(view.state.inventory, "weapon")
+    weapon = any("(weapon in" in item.name for item in view.state.inventory)
     weapons = gear.in_slot(view.state.inventory, "weapon")
     if not weapon and weapons and view.state.vitals.hit_dice is None:
         yield Action("wield", {"item": weapons[0].letter})
@@ -163,6 +176,8 @@ def fight(view: View) -> Iterator[Action]:
         yield aimed_at("fight", coming[0]) if len(coming) < len(view.threats(5)) else Action("fight")
     elif coming and view.state.memory.branch == SOKOBAN:  # its zoo is asleep, and must be fought one by one
         yield aimed_at("fight", coming[0]) if view.health > 0.8 else Action("rest")
+    elif coming and view.has_stairs_down and view.state.memory.branch == MINES:
+        return  # the plan leads away, and to wait would only let the crowd grow
     elif coming and view.last.verb != "search" and view.last_code != Code.PATH_BLOCKED:
         yield Action("search", {"turns": 3})  # in a crowd, let them come
 
@@ -175,12 +190,12 @@ def _priority(monster: Entity) -> float:
 def _should_avoid(monster: Entity, view: View) -> bool:
     """Whether the hero should not go after this monster.
 
-    That is so of a thief, a slow but strong monster, and the classes of mimics, cockatrices, unicorns and eels.
+    That is so of a thief, a deadly or a slow but strong monster, and of mimics, cockatrices, unicorns and eels.
     """
     # A nymph within two squares is fought: waiting gives the hero the first blow, and walking past gives it to her.
     is_thief = ("nymph" in monster.name and monster.distance > 2) or "leprechaun" in monster.name
     is_slow_and_strong = "slow" in monster.note and difficulty(monster) > view.state.vitals.xp_level + 2
-    return is_thief or is_slow_and_strong or monster.symbol in "mcu;"
+    return is_thief or is_slow_and_strong or monster.symbol in "mcu;" or view.is_deadly(monster)
 
 
 def eat(view: View) -> Iterator[Action]:
@@ -206,6 +221,7 @@ def heal(view: View) -> Iterator[Action]:
             if "horn" in item.name and not gear.is_cursed(item.name):
                 yield Action("apply", {"item": item.letter})
     if view.health < 0.5 and not is_dazed and view.state.vitals.hit_dice is None:
-        yield Action("elbereth", {"turns": 150})
-    if view.health < (0.65 if view.has_nymph else 0.85) or is_dazed:
+        yield Action("elbereth", {"turns": 200})
+    can_wait = view.state.vitals.hunger not in ("Weak", "Fainting") or is_dazed
+    if (view.health < (0.65 if view.has_nymph else _REST_BELOW) or is_dazed) and can_wait:
         yield Action("rest", {"turns": 200})

@@ -2,18 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from outlive.core.action import Action, Outcome
+from outlive.core.codes import Status
 from outlive.worlds.nethack import gear
 from outlive.worlds.nethack.bestiary import fears_elbereth, species_of
 from outlive.worlds.nethack.describe import MAX_LISTED, listed_entities
+from outlive.worlds.nethack.dungeon import MINES
 from outlive.worlds.nethack.queries import MAIN_BRANCH
 from outlive.worlds.nethack.state import Entity, Item, NetHackState
+from outlive.worlds.nethack.threats import worst_damage
 
 _UNKNOWN_DIFFICULTY = 5
+_BLOW, _BLOW_WITH_EXCALIBUR = 8, 14
+_HP_PER_LEVEL = 4.5
+_DEADLY_SHARE = 0.8
+_DIGGING = re.compile("You hear crashing rock|dwarf.* wields a (pick-axe|broad pick|dwarvish mattock)")
 _OVERDUE_TURNS = 1000
 _MAX_CLEARING_TURNS = 1500
 Place = tuple[str, int]
@@ -32,6 +39,12 @@ def difficulty(monster: Entity) -> int:
     """NetHack's rating of how hard the monster is to beat, or a middling one if its species is not known."""
     species = species_of(monster.name)
     return species.difficulty if species else _UNKNOWN_DIFFICULTY
+
+
+def shows_digging(state: NetHackState) -> bool:
+    """Whether something has just been heard or seen to dig on this level, or has left tunnels in a cave."""
+    is_cave = state.memory.branch == MINES and not state.memory.in_town
+    return any(map(_DIGGING.search, state.messages)) or (is_cave and any("#" in row for row in state.map))
 
 
 @dataclass
@@ -66,15 +79,26 @@ class ExpertMemory:
     """The turns spent clearing each level."""
     searched: Counter[int] = field(default_factory=Counter)
     """The turns spent looking for hidden stairs at each depth."""
-    branch_turns: Counter[str] = field(default_factory=Counter)
-    """The turns spent in each branch."""
+    turns_at: Counter[Place] = field(default_factory=Counter)
+    """The turns spent on each level."""
+    dug_levels: set[Place] = field(default_factory=set)
+    """The levels on which something was heard to dig, or has left tunnels."""
+    deadly_levels: set[Place] = field(default_factory=set)
+    """The levels on which a monster was met that the hero cannot beat."""
+    failures: Counter[str] = field(default_factory=Counter)
+    """For each verb, how often it has failed since it last succeeded."""
     past_stages: set[str] = field(default_factory=set)
     is_diving: bool = False
+
+    def turns_in(self, branch: str) -> int:
+        return sum(turns for (each, _), turns in self.turns_at.items() if each == branch)
 
     def record_action(self, place: Place, action: Action, outcome: Outcome) -> None:
         """Note what an action that began at `place` came to."""
         turns = max(1, int(outcome.duration))
-        self.branch_turns[place[0]] += turns
+        self.turns_at[place] += turns
+        if outcome.status is not Status.INTERRUPTED:
+            self.failures[action.verb] = 0 if outcome.status is Status.SUCCESS else self.failures[action.verb] + 1
         if action.verb == "clear_level":
             self.spent[place] += turns
             if outcome.code == "EXPLORED":
@@ -91,6 +115,8 @@ class ExpertMemory:
         elif re.search("You kill the .*nymph", said):
             self.nymph_levels.discard(state.position.level)
         vitals = state.vitals
+        if shows_digging(state):
+            self.dug_levels.add((state.memory.branch, vitals.depth))
         if state.memory.branch == MAIN_BRANCH:
             self.max_main_depth = max(self.max_main_depth, vitals.depth)
         if vitals.depth > self.max_depth or vitals.xp_level > self.max_xp_level:
@@ -164,6 +190,28 @@ class View:
     def is_easy(self, monster: Entity) -> bool:
         """Whether the hero, as it is now, is well able to kill this monster."""
         return difficulty(monster) <= self.state.vitals.xp_level and self.health > 0.7 and len(self.threats(7)) < 3
+
+    def cost_of_fight(self, monsters: Iterable[Entity]) -> float:
+        """About how many hit points it would cost to kill these monsters, which all attack until they die."""
+        vitals = self.state.vitals
+        blow = _BLOW_WITH_EXCALIBUR if any("Excalibur" in each.name for each in self.state.inventory) else _BLOW
+        damage_dealt = blow * min(0.9, 0.55 + 0.04 * vitals.xp_level)
+        turns = cost = 0.0
+        for species in sorted(filter(None, (species_of(each.name) for each in monsters)), key=lambda each: each.level):
+            turns += max(1.3, _HP_PER_LEVEL * species.level / damage_dealt + 0.5)
+            share_that_lands = min(1, max(0.15, (10 + vitals.armor_class + species.level) / 20))
+            cost += turns * share_that_lands * 0.55 * worst_damage(species.name)
+        return cost
+
+    def is_deadly(self, monster: Entity) -> bool:
+        """Whether a fight with this monster alone could well be lost, even from full health."""
+        return "mind flayer" in monster.name or self.cost_of_fight([monster]) > _DEADLY_SHARE * self.state.vitals.max_hp
+
+    @property
+    def has_stairs_down(self) -> bool:
+        """Whether the hero stands on stairs down, or knows of some that are not known to lead into another branch."""
+        is_on_them = self.state.underfoot.terrain == "staircase down"
+        return is_on_them or any(not each.note for each in self.features("staircase down"))
 
     @property
     def has_nymph(self) -> bool:

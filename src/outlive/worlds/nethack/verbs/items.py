@@ -13,6 +13,7 @@ from outlive.worlds.nethack.params import (
     Cast,
     Engrave,
     Held,
+    ItemLetter,
     Letter,
     Line,
     OptionalHeld,
@@ -49,7 +50,7 @@ class Read(Held):
 
 class Name(Params):
     text: Line  # first, as for `engrave`, so that one order of parameters suits every verb
-    item: Letter
+    item: ItemLetter
 
 
 class Loot(OptionalHeld):
@@ -75,24 +76,24 @@ def _letters(text: str | None) -> list[str]:
 
 
 SKILLS = (
-    handler("forage", Params, lambda hero, _: items.forage(hero), "Go and eat the nearest corpse that is safe to eat."),
+    handler("forage", Params, lambda hero, _: items.forage(hero), "Go and eat a corpse marked [safe to eat]."),
     handler(
         "gather",
         Params,
         lambda hero, _: items.gather(hero),
-        "Fetch this level's useful things, within your load. Never from a shop, nor what you dropped.",
+        "Fetch the items marked [useful].",
     ),
     handler(
         "equip",
         Params,
         lambda hero, _: items.equip(hero),
-        "Use the best weapon and armor that you carry, and drop the armor that it replaces.",
+        "Use your best weapon and armor, and drop worse armor.",
     ),
     handler(
         "loot",
         Loot,
         lambda hero, params: containers.loot(hero, params.item, params.take, _letters(params.put)),
-        'Open your bag, or else the nearest box for its useful things. take is part of a name, or "all".',
+        'Open your bag, or else the nearest box. take is part of a name, or "all".',
     ),
     handler(
         "unlock",
@@ -105,7 +106,7 @@ SKILLS = (
         "identify",
         Identify,
         lambda hero, params: identifying.identify(hero, params.by),
-        "Test your items for curses, price yours and a shop's, or test your wands.",
+        "Test your items for curses, price them in a shop, or test your wands.",
     ),
     handler("buy", Buy, lambda hero, params: shops.buy(hero, params.name), "Fetch and pay for a shop's item."),
     handler("sell", Sell, lambda hero, params: shops.sell(hero, _letters(params.item)), "Sell in the nearest shop."),
@@ -124,19 +125,19 @@ BASIC_VERBS = (
         "pickup",
         Pickup,
         lambda hero, params: commands.pickup(hero, params.name),
-        "Pick up all that you stand on, or only what has this text in its name.",
+        "Pick up all that is here, or what matches name.",
     ),
     handler(
         "eat",
         OptionalHeld,
         lambda hero, params: commands.consume(hero, "e", params.item),
-        "Eat an item or, with none, the food that you stand on.",
+        "Eat an item, or food on the floor.",
     ),
     handler(
         "quaff",
         OptionalHeld,
         lambda hero, params: commands.consume(hero, "q", params.item),
-        "Drink a potion or, with none, from the fountain that you stand on.",
+        "Drink a potion, or from a fountain.",
         aliases=("drink",),
     ),
     handler(
@@ -146,11 +147,9 @@ BASIC_VERBS = (
         "wear",
         Held,
         lambda hero, params: commands.use(hero, "W", params.item),
-        "Put on armor, a ring, an amulet or a blindfold.",
+        "Put on armor or an accessory.",
     ),
-    handler(
-        "remove", Held, lambda hero, params: commands.use(hero, "T", params.item), "Take off something that you wear."
-    ),
+    handler("remove", Held, lambda hero, params: commands.use(hero, "T", params.item), "Take off a worn item."),
     handler(
         "drop",
         Drop,
@@ -169,7 +168,7 @@ BASIC_VERBS = (
         "cast",
         Cast,
         lambda hero, params: commands.cast_spell(hero, params.spell, params.direction),
-        "Cast a spell or, with none, open the menu of your spells.",
+        "Cast a spell or, with none, list your spells.",
         cost=facts.spell_cost,
         price=f"{facts.MIN_SPELL_POWER} power for each level of the spell",
     ),
@@ -177,26 +176,26 @@ BASIC_VERBS = (
         "throw",
         Throw,
         lambda hero, params: commands.use(hero, "t", params.item, params.direction),
-        "Throw an item, or shoot it from the launcher that you wield.",
+        "Throw or fire an item.",
     ),
     handler(
         "apply",
         Aimed,
         lambda hero, params: commands.apply(hero, params.item, params.direction),
-        "Use a tool, such as a key.",
+        "Use a tool.",
     ),
     handler(
         "engrave",
         Engrave,
         lambda hero, params: commands.engrave(hero, params.text, params.item),
-        "Write on the floor with a finger, or with an item.",
+        "Write on the floor, by default with a finger.",
     ),
     handler(
         "dip",
         Dip,
         lambda hero, params: commands.dip(hero, params.item, params.into),
-        "Dip an item into a potion, or the fountain that you stand on.",
+        "Dip an item into a potion, or a fountain here.",
     ),
-    handler("pay", Params, lambda hero, _: commands.pay(hero), "Pay a shopkeeper for all that you have picked up."),
+    handler("pay", Params, lambda hero, _: commands.pay(hero), "Pay a shopkeeper."),
     handler("pray", Params, lambda hero, _: commands.pray(hero), "Pray to your god."),
 )

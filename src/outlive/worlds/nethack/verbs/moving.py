@@ -8,7 +8,7 @@ from outlive.worlds.nethack import facts
 from outlive.worlds.nethack.actions import commands, crossing, digging, exploring, going, walking
 from outlive.worlds.nethack.glyphs import Terrain
 from outlive.worlds.nethack.params import (
-    Letter,
+    ItemLetter,
     Move,
     Neighbour,
     OptionalSquare,
@@ -34,13 +34,13 @@ class Goto(Params):
 
 class Dig(OptionalSquare):
     levels: int = Field(1, ge=1, le=30)
-    item: Letter | None = None
+    item: ItemLetter | None = None
     elbereth: bool = False
     near_water: bool = False
 
 
 class Cross(Square):
-    item: Letter | None = None
+    item: ItemLetter | None = None
 
 
 SKILLS = (
@@ -48,8 +48,8 @@ SKILLS = (
         "explore",
         Explore,
         lambda hero, params: exploring.explore(hero, params.at, hidden=params.hidden),
-        "Walk to unseen ground until there is news. Forces doors where that is safe, and searches for hidden ones "
-        "if no way down is known. hidden: search anyway, as for a branch or the Quest portal. x, y: search there.",
+        "Walk to unseen ground, forcing doors where safe. It searches for hidden ways if no way down is known, "
+        "or if hidden is true. Given a square, it searches round that.",
         forms=XY_OR_NOTHING,
         fallbacks=_FIGHT_THROUGH,
     ),
@@ -66,7 +66,7 @@ SKILLS = (
         "descend",
         OptionalSquare,
         lambda hero, params: walking.take_stairs(hero, Terrain.STAIRS_DOWN, params.at),
-        "Walk to the nearest known staircase down, or the given one, and take it.",
+        "Walk to the nearest stairs down, or the given ones, and take them.",
         forms=XY_OR_NOTHING,
         fallbacks=(_FIND_STAIRS, *_FIGHT_THROUGH),
     ),
@@ -81,7 +81,7 @@ SKILLS = (
         "goto",
         Goto,
         lambda hero, params: going.goto(hero, params.place),
-        "Go by known stairs and portals to a level or place: Dlvl:7, Mines 3, Sokoban, Minetown, altar, shop...",
+        "Go to a known level or place, such as Dlvl:7, Mines 3, Sokoban, Minetown or altar.",
         fallbacks=_FIGHT_THROUGH,
     ),
     handler(
@@ -90,7 +90,7 @@ SKILLS = (
         lambda hero, params: digging.dig(
             hero, params.at, params.levels, params.item, elbereth=params.elbereth, near_water=params.near_water
         ),
-        "With a pick-axe, mattock or wand, dig down so many levels, on Elbereth if asked, or dig and walk to a square.",
+        "With a pick or a wand of digging, dig down (on Elbereth if asked), or to a square.",
         forms=XY_OR_NOTHING,
         fallbacks=_FIGHT_THROUGH,
     ),
@@ -98,7 +98,7 @@ SKILLS = (
         "cross",
         Cross,
         lambda hero, params: crossing.cross(hero, params.at, params.item),
-        "Get over water or lava to a square, by levitation, water walking, cold or boulders, and land.",
+        "Get over water or lava, by levitation, water walking, cold or boulders.",
         fallbacks=_FIGHT_THROUGH,
     ),
 )
@@ -107,21 +107,21 @@ BASIC_VERBS = (
         "move",
         Move,
         lambda hero, params: commands.move(hero, params.direction, params.at),
-        "One step in a direction, or towards a square. up and down take stairs that you stand on.",
+        "One step in a direction, or towards a square. up and down take stairs.",
         forms=DIRECTION_OR_XY,
     ),
     handler(
         "open",
         Neighbour,
         lambda hero, params: commands.at_neighbour(hero, "o", params.direction, params.at),
-        "Open a door next to you. Walking into it does the same.",
+        "Open a door next to you.",
         forms=DIRECTION_OR_XY,
     ),
     handler(
         "kick",
         Neighbour,
         lambda hero, params: commands.at_neighbour(hero, commands.KICK, params.direction, params.at),
-        "Kick once at a square next to you. A locked door may take several kicks.",
+        "Kick a square next to you.",
         forms=DIRECTION_OR_XY,
     ),
 )

@@ -9,6 +9,6 @@ SKILLS = (
         "sokoban",
         Params,
         lambda hero, _: sokoban(hero),
-        "Solve this level of Sokoban, losing no Luck. At the top, fetch the prize once the zoo is clear.",
+        "Solve this Sokoban level. At the top, fetch the prize once the zoo is clear.",
     ),
 )
