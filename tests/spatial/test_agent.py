@@ -15,7 +15,7 @@ from outlive.spatial.examples import decisions_in
 from outlive.spatial.folder import CARD, SHIPPED, WEIGHTS, read_card
 from outlive.spatial.model import SpatialModel
 from outlive.spatial.scene import scene_of
-from outlive.spatial.tokenizer import flatten
+from outlive.spatial.tokenizer import NUMBERS, flatten
 from outlive.spatial.weights import read_weights, save
 from support.command import digests, journal_lines, json_of, outlive, refusal, run_json, without
 from support.soak import soak
@@ -59,12 +59,12 @@ def test_it_goes_down_and_names_positions_that_fit(tmp_path, seeds):
 def test_it_beats_the_baselines_on_unseen_seeds(tmp_path):
     groups = {}
     for agent in ("random", "routine", "spatial"):
-        result = run_json("nethack", "--agent", agent, "--seeds", "4001-4040", "--jobs", 2, "--out", tmp_path / agent)
+        result = run_json("nethack", "--agent", agent, "--seeds", "5001-5100", "--jobs", 2, "--out", tmp_path / agent)
         groups[agent], episodes = result["groups"][0], result["episodes"]
     named, fit = aim(episodes)
     print(json.dumps(groups), f"positions in {named:.1%}, of which {fit:.1%} fit")
     own = groups.pop("spatial")
-    assert own["mean_progress"] >= 6
+    assert own["mean_progress"] >= 22
     assert all(own["intervals"]["mean_progress"][0] > each["intervals"]["mean_progress"][1] for each in groups.values())
     assert statistics.fmean(each["metrics"]["alive_at_100"] for each in episodes) >= 0.89
     assert own["hardfought"] >= 1000
@@ -139,7 +139,7 @@ FAULTS = {
     "the weights are damaged or unreadable": lambda folder: edit_weights(folder, lambda data: b""),
     "do not match their checksum": lambda folder: edit_weights(folder, lambda data: data[:-4] + b"oops"),
     "spatial.json, line 2: damaged": lambda folder: (folder / CARD).write_text('{\n"format" 1}'),
-    "format 2, and this Outlive reads up to 1": lambda folder: edit_card(folder, format=lambda _: 2),
+    "format 3, and this Outlive reads up to 2": lambda folder: edit_card(folder, format=lambda _: 3),
     "vocabulary mismatch: the model lacks 1": lambda folder: edit_card(folder, vocabulary=lambda old: old[1:]),
     "such as <TILE:LAVA>": lambda folder: edit_card(folder, vocabulary=lambda old: [*old, "<TILE:LAVA>"]),
     "out of order": lambda folder: edit_card(folder, vocabulary=lambda old: old[::-1]),
@@ -169,12 +169,22 @@ def test_a_mistaken_spec_is_explained(tmp_path, world, agent, words):
     assert words in refusal("run", world, "--agent", agent, cwd=tmp_path)
 
 
-def test_a_model_of_format_1_still_reads_scenes_and_scores_them_as_it_did():
+@pytest.mark.parametrize("sample", ["spatial-format-1", "spatial-format-2"])
+def test_a_stored_model_still_reads_scenes_and_scores_them_as_it_did(sample):
     """The journal is stored too, so this holds the meaning of each token as well as the files."""
-    model = SpatialModel.load(SAMPLES / "spatial-format-1")
-    moments = [each.moment for each in decisions_in(SAMPLES / "spatial-format-1" / "game.jsonl")]
-    logits = [model.network.logits(*flatten(scene_of(moment)))[:16] for moment in moments]
-    np.testing.assert_allclose(logits, np.loadtxt(SAMPLES / "spatial-format-1" / "logits.txt"), atol=1e-3)
+    model = SpatialModel.load(SAMPLES / sample)
+    moments = [each.moment for each in decisions_in(SAMPLES / sample / "game.jsonl")]
+    logits = [model.network.logits(*flatten(model.readable(scene_of(moment))))[:16] for moment in moments]
+    np.testing.assert_allclose(logits, np.loadtxt(SAMPLES / sample / "logits.txt"), atol=1e-3)
+
+
+def test_a_model_of_format_1_plays_and_never_writes_a_token_that_it_did_not_learn(tmp_path):
+    (episode,) = run_json(*SHORT, "--agent", f"spatial:{SAMPLES / 'spatial-format-1'}", "--out", tmp_path)["episodes"]
+    assert (episode["decisions"], episode["metrics"]["invalid_replies"]) == (40, 0)
+    model, newer = SpatialModel.load(SAMPLES / "spatial-format-1"), "<ACTION:dig>"
+    choices = lambda so_far: np.array([NUMBERS[name] for name in (["<END>"] if so_far else [newer, "<ACTION:pray>"])])  # noqa: E731
+    model.network.logits = lambda *_: np.eye(len(NUMBERS))[NUMBERS[newer]]
+    assert model.generate([("<ACT>",)], (0, 0), choices) == ["<ACTION:pray>", "<END>"]
 
 
 def test_the_cache_of_keys_changes_no_logit(played):

@@ -146,7 +146,8 @@ def test_the_experts_own_journals_name_positions_once_relabelled(played):
     fights = sum(each.actions[0].verb == "fight" for each in played if each.actions)
     assert fights > len(labels) / 5
     assert sum(action.verb in ("attack", "move") for action in labels) > fights / 5
-    assert sum(action.verb == "explore" for action in labels) > sum(action.verb == "clear_level" for action in labels)
+    clearing = [each for each in played if each.actions and each.actions[0].verb == "clear_level"]
+    assert clearing and all(chain.encode(label_of(each, relabel=False), each.moment) for each in clearing)
     assert sum(action.verb == "fight" for action in labels) < len(labels) / 20
 
 

@@ -51,12 +51,14 @@ def rows(games):
     ]
 
 
-def test_a_tiny_model_learns_from_journals_and_plays(games, tmp_path):
-    done = outlive("train", games, "--out", tmp_path, "--steps", 300, *TINY, "--json")
+def test_a_tiny_model_learns_from_journals_and_plays(tmp_path, tmp_path_factory):
+    games = tmp_path_factory.mktemp("many")  # the expert makes few decisions in a game
+    run_json("nethack", "--seeds", "1-12", "--max-decisions", 120, "--jobs", 2, "--out", games)
+    done = outlive("train", games, "--relabel", "--out", tmp_path, "--steps", 900, *TINY, "--json")
     record, (first, *_, last) = json.loads(done.stdout), losses(done.stderr)
     assert last < first / 5
-    assert (record["seeds"], record["held_out_seeds"], record["steps_done"]) == ("1-3", "3", 300)
-    assert record["held_out"]["exact"] > 0.3
+    assert (record["seeds"], record["held_out_seeds"], record["steps_done"]) == ("1-12", "12", 900)
+    assert record["held_out"]["exact"] > 0.25
     assert play(tmp_path)["survived"] > 30
 
 
@@ -85,12 +87,14 @@ def test_a_stopped_training_resumes_to_the_very_same_weights(games, tmp_path):
     assert "checkpoint.pt: the checkpoint is damaged" in refusal("train", "--out", folder, "--resume")
 
 
-def test_a_training_of_format_1_resumes_and_a_later_one_is_refused(tmp_path):
-    folder = shutil.copytree(SAMPLES / "training-format-1", tmp_path / "mine")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_training_resumes_and_one_of_a_later_format_is_refused(tmp_path, version):
+    folder = shutil.copytree(SAMPLES / f"training-format-{version}", tmp_path / "mine")
     assert "Resuming after step 4 of 8" in outlive("train", "--out", folder, "--resume").stderr
     assert read_card(folder).training["steps_done"] == 8
-    (recipe := folder / "training/recipe.json").write_text(recipe.read_text().replace('"format": 1', '"format": 2'))
-    assert "the training has format 2" in refusal("train", "--out", folder, "--resume")
+    recipe = folder / "training/recipe.json"
+    recipe.write_text(recipe.read_text().replace(f'"format": {version}', '"format": 3'))
+    assert "the training has format 3" in refusal("train", "--out", folder, "--resume")
 
 
 def make_base(folder):

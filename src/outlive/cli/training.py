@@ -23,7 +23,7 @@ from outlive.spatial.recipe import Hyperparameters, Recipe
 
 _LINE_INTERVAL_S = 20
 # The defaults, which rebuild the shipped model, and how journals or --base change them.
-_DEFAULTS = {"rounds": 4, "games": 60, "steps": 12_000}
+_DEFAULTS = {"rounds": 4, "games": 60, "steps": 8_000}
 _DEFAULTS_WITH_JOURNALS = {"rounds": 1, "steps": 3000}
 _DEFAULTS_WITH_BASE = {"rounds": 1, "steps": 200}
 _SETTINGS_WITH_BASE = {"batch": 16, "learning_rate": 1e-3}

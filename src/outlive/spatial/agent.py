@@ -64,7 +64,7 @@ class SpatialAgent(Agent):
 def as_tokens(actions: Sequence[Action]) -> str | None:
     """Write actions as a reply of action tokens, such as `<ACTION:attack><SPATIAL:31-10>`.
 
-    Returns None if an action has something that those tokens cannot say: turns, text, a direction or force.
+    Returns None if an action has what those tokens cannot say: force, or a parameter but a square or an item.
     """
     text = ""
     for action in actions:

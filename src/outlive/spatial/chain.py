@@ -9,13 +9,16 @@ from dataclasses import replace
 from outlive.core.action import Action
 from outlive.core.json import Json
 from outlive.core.verb import Verbs
-from outlive.spatial.moment import Moment
-from outlive.spatial.vocabulary import CENTRE, END, FORCE, SCALES, WORDS, split_token, token
-from outlive.worlds.nethack.grid import OFFSETS
+from outlive.spatial.moment import Moment, is_dwarf
+from outlive.spatial.vocabulary import CENTRE, END, FORCE, SCALES, SWITCHES, WORDS, split_token, token
+from outlive.worlds.nethack.grid import HEIGHT, OFFSETS, WIDTH
 from outlive.worlds.nethack.state import Entity
 
 MAX_ACTIONS = 3
 _TOKEN_KINDS = {"x": "SPATIAL", "item": "ITEM", "direction": "DIRECTION", "turns": "TURNS", "text": "TEXT"}
+_TOKEN_KINDS |= {"levels": "LEVELS", "place": "TARGET", "stop_for": "SOUGHT"} | {
+    name: name.upper() for name in SWITCHES
+}
 _PARAMETERS = {kind: name for name, kind in _TOKEN_KINDS.items()}
 _AT_A_NEIGHBOUR = ("move", "open", "kick")
 _DEFAULT_TURNS = {"search": 1, "rest": 100, "elbereth": 100}
@@ -62,7 +65,7 @@ def _encode_action(action: Action, moment: Moment) -> list[str] | None:
         nearest = min(SCALES["TURNS"], key=lambda step: abs(step - turns))
         if nearest != _DEFAULT_TURNS.get(action.verb):
             tokens.append(token("TURNS", nearest))
-    words = [(_TOKEN_KINDS.get(name, ""), value) for name, value in params.items()]
+    words = [(_TOKEN_KINDS.get(name, ""), "on" if value is True else str(value)) for name, value in params.items()]
     if action.verb not in WORDS["ACTION"] or any(value not in WORDS.get(kind, ()) for kind, value in words):
         return None
     tokens += [token(kind, value) for kind, value in sorted(words, reverse=True)]
@@ -80,11 +83,18 @@ def decode(tokens: Sequence[str], moment: Moment) -> list[Action]:
         elif kind == "FORCE":
             actions[-1] = replace(actions[-1], force=True)
         elif kind in _PARAMETERS:
-            more: dict[str, Json] = {_PARAMETERS[kind]: int(value) if kind == "TURNS" else value}
+            more: dict[str, Json] = {_PARAMETERS[kind]: _value(kind, value)}
             if kind == "SPATIAL":
                 more = dict(zip("xy", _map_position(token(kind, value), moment), strict=True))
             actions[-1] = replace(actions[-1], params={**actions[-1].params, **more})
     return actions
+
+
+def _value(kind: str, text: str) -> Json:
+    """The value of a parameter, from its token's kind and text."""
+    if _PARAMETERS[kind] in SWITCHES:
+        return True
+    return int(text) if kind in ("TURNS", "LEVELS") else text
 
 
 def _map_position(square: str, moment: Moment) -> tuple[int, int]:
@@ -95,7 +105,9 @@ def _map_position(square: str, moment: Moment) -> tuple[int, int]:
     if thing := next((each for each in moment.entities if moment.square_token(each.x, each.y) == square), None):
         return thing.x, thing.y
     x, y = map(int, split_token(square)[1].split("-"))
-    return moment.state.position.x + x - CENTRE, moment.state.position.y + y - CENTRE
+    hero = moment.state.position
+    # The window can reach over the map's edge, where an action would be invalid.
+    return min(max(0, hero.x + x - CENTRE), WIDTH - 2), min(max(0, hero.y + y - CENTRE), HEIGHT - 1)
 
 
 def next_kinds(tokens: Sequence[str], moment: Moment, verbs: Verbs) -> frozenset[str]:
@@ -122,9 +134,10 @@ def fitting_entities(verb: str, moment: Moment) -> Iterator[Entity]:
         is_door = each.name.endswith("door") and each.symbol != "^"  # a trap door is a trap
         fits = {
             "attack": is_hostile and each.distance == 1,
-            "fight": is_hostile,
+            "fight": is_hostile or is_dwarf(each),
             "shoot": is_hostile,
             "move": is_hostile or each.kind != "monster",
+            "dig": each.kind == "feature",
             "travel": each.kind != "monster",
             "open": is_door and each.distance == 1,
             "kick": (is_door or is_hostile) and each.distance == 1,

@@ -24,6 +24,7 @@ from outlive.spatial.vocabulary import split_token
 from outlive.worlds.nethack.state import NetHackState
 
 _AGENTS_OWN = (Source.AGENT, Source.SCRIPT)
+_LIMITS = ("min_hp", "max_difficulty", "gather")
 
 
 class Example(NamedTuple):
@@ -76,15 +77,16 @@ def label_of(played: PlayedDecision, *, relabel: bool) -> Sequence[Action]:
     if not played.actions:
         return ()
     # Only a first `fight` is rewritten as its first step: a later one began from a scene that was never shown.
-    first, *rest = map(_without_unset_switches, played.actions)
-    if first.verb == "clear_level" and played.moment.state.unexplored:  # the model has no token for it
-        return [Action("explore")]
-    return [teacher.first_step_of_fight(first, played.moment), *rest]
+    first, *rest = map(_as_the_model_says, played.actions)
+    step = teacher.first_step_of_fight(first, played.moment)
+    # Whether a plan got back to `clear_level` depends on how its first action went, which the scene cannot show.
+    return [step, *(each for each in rest if each.verb != "clear_level")]
 
 
-def _without_unset_switches(action: Action) -> Action:
-    """A journal has every default filled in, such as `hidden=False`, which the model has no need to say."""
-    return replace(action, params={name: value for name, value in action.params.items() if value is not False})
+def _as_the_model_says(action: Action) -> Action:
+    """The action without what a journal fills in, such as `hidden=False`, and the limits that have no tokens."""
+    params = {name: value for name, value in action.params.items() if value is not False and name not in _LIMITS}
+    return replace(action, params={name: value for name, value in params.items() if (name, value) != ("levels", 1)})
 
 
 def decisions_in(journal: Path) -> list[PlayedDecision]:

@@ -8,9 +8,10 @@ from pydantic import Field, JsonValue, model_validator
 from outlive.core.settings import SettingError, Settings, validate
 from outlive.files.errors import FileError, check_format, check_size, is_deeper
 from outlive.files.text import atomic_write, read_text
-from outlive.spatial.vocabulary import TOKENS, Coordinates
+from outlive.spatial.vocabulary import FORMAT_1_TOKENS, TOKENS, Coordinates
 
-FORMAT = 1
+FORMAT = 2
+_VOCABULARIES = {1: FORMAT_1_TOKENS, 2: TOKENS}
 MAX_CARD_BYTES = 2**20
 MAX_CARD_DEPTH = 50
 MAX_WEIGHTS_BYTES = 2**32
@@ -43,7 +44,7 @@ class ModelShape(Settings):
 class ModelCard(Settings):
     """The contents of `spatial.json`: a model's shape and vocabulary, and a readable record of its training."""
 
-    format: int = FORMAT
+    format: int = Field(default=FORMAT, ge=1)
     shape: ModelShape
     training: dict[str, JsonValue] = Field(default_factory=dict)
     vocabulary: tuple[str, ...] = TOKENS
@@ -87,8 +88,10 @@ def read_card(folder: Path) -> ModelCard:
         raise FileError(path, f"damaged: it is nested more than {MAX_CARD_DEPTH} levels deep.") from None
     except SettingError as error:
         raise FileError(path, str(error)) from None
-    if card.vocabulary != TOKENS:
-        raise FileError(path, f"vocabulary mismatch: {_difference(card.vocabulary)}. Restore the file, or train again.")
+    expected = _VOCABULARIES[card.format]
+    if card.vocabulary != expected:
+        difference = _difference(card.vocabulary, expected)
+        raise FileError(path, f"vocabulary mismatch: {difference}. Restore the file, or train again.")
     return card
 
 
@@ -101,10 +104,10 @@ def weights_file(folder: Path) -> Path:
     return path
 
 
-def _difference(vocabulary: tuple[str, ...]) -> str:
-    """Say how a stored model's vocabulary differs from the one in this version of Outlive."""
-    if lacking := [name for name in TOKENS if name not in vocabulary]:
+def _difference(vocabulary: tuple[str, ...], expected: tuple[str, ...]) -> str:
+    """Say how a stored model's vocabulary differs from the `expected` one of its format."""
+    if lacking := [name for name in expected if name not in vocabulary]:
         return f"the model lacks {len(lacking)} of this Outlive's tokens, such as {lacking[0]}"
-    if foreign := [name for name in vocabulary if name not in TOKENS]:
+    if foreign := [name for name in vocabulary if name not in expected]:
         return f"this Outlive lacks {len(foreign)} of the model's tokens, such as {foreign[0]}"
     return "the tokens are repeated or out of order"

@@ -11,8 +11,8 @@ from outlive.core.extras import require_extra
 from outlive.spatial.folder import read_card
 from outlive.spatial.numpy_network import NumpyNetwork, weight_shapes
 from outlive.spatial.scene import Slot
-from outlive.spatial.tokenizer import NAMES, Ids, Origin, Tokenizer, flatten, numbers_of_kind
-from outlive.spatial.vocabulary import END
+from outlive.spatial.tokenizer import NAMES, NUMBERS, Ids, Origin, Tokenizer, flatten, numbers_of_kind
+from outlive.spatial.vocabulary import END, TOKENS
 from outlive.spatial.weights import Floats, check_weight_shapes, read_weights
 
 Choices = Callable[[Sequence[str]], Ids]
@@ -32,10 +32,11 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True)
 class SpatialModel:
-    """A trained network together with its tokenizer."""
+    """A trained network together with its tokenizer. It neither reads nor writes the tokens in `unlearnt`."""
 
     network: Predictor
     tokenizer: Tokenizer
+    unlearnt: frozenset[str] = frozenset()
 
     @classmethod
     def load(cls, folder: Path) -> "SpatialModel":
@@ -43,18 +44,19 @@ class SpatialModel:
 
         Only a model adapted from a Hugging Face base needs PyTorch.
         """
-        shape = read_card(folder).shape
+        card = read_card(folder)
+        shape, unlearnt = card.shape, frozenset(TOKENS).difference(card.vocabulary)
         weights = read_weights(folder)
         if not shape.base:
             check_weight_shapes(folder, weights, weight_shapes(shape))
-            return cls(NumpyNetwork(shape, weights), Tokenizer(shape.coordinates))
+            return cls(NumpyNetwork(shape, weights), Tokenizer(shape.coordinates), unlearnt)
         require_torch(f"{folder} adapts {shape.base}, so it")
         from outlive.spatial.network import Network
 
         network = Network(shape)
         check_weight_shapes(folder, weights, {name: each.shape for name, each in network.weights().items()})
         network.restore(weights)
-        return cls(network, network.tokenizer)
+        return cls(network, network.tokenizer, unlearnt)
 
     def generate(
         self,
@@ -68,11 +70,13 @@ class SpatialModel:
         `choices` maps the tokens so far to those that may come next. Of these it takes the likeliest or, with `random`,
         samples one. `origin` is the hero's position on the map.
         """
-        ids, slots = self.tokenizer.encode(*flatten(scene), origin)
+        ids, slots = self.tokenizer.encode(*flatten(self.readable(scene)), origin)
         tokens: list[str] = []
         cached_slots = 0
         while END not in tokens:
             numbers = choices(tokens)
+            if self.unlearnt:
+                numbers = np.setdiff1d(numbers, [NUMBERS[name] for name in self.unlearnt], assume_unique=True)
             spellings = self._spellings(numbers, origin)
             # A token is one id, except that a square written as text is four, which are chosen one by one.
             for column in range(spellings.shape[1]):
@@ -93,6 +97,11 @@ class SpatialModel:
                 slots = np.append(slots, slots[-1] + 1)
             tokens.append(NAMES[numbers[0]])
         return tokens
+
+    def readable(self, scene: Sequence[Slot]) -> list[Slot]:
+        """The scene without the tokens that this model never learnt."""
+        slots = (tuple(name for name in slot if name not in self.unlearnt) for slot in scene)
+        return list(filter(None, slots))
 
     def _spellings(self, numbers: Ids, origin: Origin) -> Ids:
         """The model's ids for the tokens with these `numbers` in the vocabulary: a row for each, padded with -1.

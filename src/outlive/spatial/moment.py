@@ -14,7 +14,10 @@ from outlive.core.observation import Observation, State
 from outlive.core.step import Step
 from outlive.spatial.vocabulary import REACH, offset_token
 from outlive.worlds.nethack import gear
+from outlive.worlds.nethack.dungeon import MINES
+from outlive.worlds.nethack.expert import diving, plan
 from outlive.worlds.nethack.expert.view import difficulty
+from outlive.worlds.nethack.queries import MAIN_BRANCH
 from outlive.worlds.nethack.state import Entity, Item, NetHackState
 
 RECALLED_STEPS = 12
@@ -23,6 +26,8 @@ _MAX_ACTIONS_IN_A_TURN = 4
 _MAX_THREATS = 6
 _MAX_BYSTANDERS = 2
 _MEAL_DISTANCE = 20
+_MAX_WEIGHT = 600
+_TO_THE_MINES = "stairs to the Gnomish Mines"
 _HEALING = re.compile(r"potions? of (extra |full )?healing")
 _LANDMARKS = ("fountain", "trap door", "hole", "magic portal", "staircase down", "staircase up", "locked door")
 
@@ -85,6 +90,7 @@ class Moment:
         entities = [
             *self.threats,
             *nearest("monster", lambda each: not is_threat(each) and each.distance <= REACH, _MAX_BYSTANDERS),
+            *nearest("monster", is_dwarf),
             *nearest("item", lambda each: is_free_healing(each.name, each.note) and each.distance <= REACH),
             *nearest("item", lambda each: "safe to eat" in each.note and each.distance <= _MEAL_DISTANCE),
             *nearest("item", lambda each: "useful" in each.note),
@@ -109,8 +115,8 @@ class Moment:
         if weapon:
             items_by_kind["WEAPON"] = weapon
         for item in sorted(state.inventory, key=lambda item: gear.supply_of(item.name) != "snack"):
-            kind = _item_kind(item)
-            if item != weapon and kind and (kind != "SPARE" or state.vitals.encumbrance):
+            kind = None if item in diving.picks(state) else _item_kind(item)
+            if item != weapon and kind and (kind != "SPARE" or state.vitals.encumbrance or self.is_laden):
                 items_by_kind.setdefault(kind, item)
         return items_by_kind
 
@@ -119,6 +125,32 @@ class Moment:
         """A copy of the state with only the entities and items that the model is shown, and the gear in use."""
         items = (item for item in self.state.inventory if gear.is_in_use(item) or item in self.items_by_kind.values())
         return replace(self.state, entities=tuple(self.entities), inventory=tuple(items))
+
+    @cached_property
+    def has_pick(self) -> bool:
+        return bool(diving.picks(self.state))
+
+    @property
+    def is_laden(self) -> bool:
+        """Whether the hero carries too much to squeeze through a diagonal gap, or to lift a pick."""
+        return self.state.memory.load.weight > _MAX_WEIGHT
+
+    @cached_property
+    def has_mines_ahead(self) -> bool:
+        """Whether the stairs to the Mines are known, and the hero has yet to search them to their depths."""
+        floors = self.state.memory.floors
+        depths = (int(each.level.removeprefix("Dlvl:")) for each in floors if each.branch == MINES)
+        is_done = max(depths, default=0) >= plan.LAST_MINES_DEPTH
+        return not is_done and any(_TO_THE_MINES in each.places for each in floors)
+
+    @cached_property
+    def may_hide_mines(self) -> bool:
+        """Whether the stairs to the Mines can be on this level, and have not been seen on any."""
+        state = self.state
+        stairs = sum(each.name == "staircase down" for each in state.entities)
+        stairs += state.underfoot.terrain == "staircase down"
+        is_known = stairs > 1 or any(_TO_THE_MINES in each.places for each in state.memory.floors)
+        return not is_known and state.memory.branch == MAIN_BRANCH and state.vitals.depth in plan.MINES_ENTRANCE_DEPTHS
 
     def square_token(self, x: int, y: int) -> str:
         """The model's token for the map position (x, y), which gives that position relative to the hero."""
@@ -138,6 +170,11 @@ def past_actions_of(history: Sequence[Step], turn: int) -> tuple[PastAction, ...
 
 def is_threat(entity: Entity) -> bool:
     return entity.attitude == "hostile" and not entity.passive
+
+
+def is_dwarf(entity: Entity) -> bool:
+    """Whether the entity is a peaceful dwarf, which may carry a pick."""
+    return entity.attitude == "peaceful" and entity.name in ("dwarf", "dwarf lord")
 
 
 def is_free_healing(name: str, note: str = "") -> bool:

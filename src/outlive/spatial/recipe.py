@@ -5,7 +5,7 @@ from pydantic import Field, model_validator
 from outlive.core.settings import Settings
 from outlive.spatial.folder import ModelShape
 
-FORMAT = 1
+FORMAT = 2
 """The format of a training's folder: this recipe, its examples and its checkpoint."""
 
 

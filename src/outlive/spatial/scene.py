@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from outlive.spatial.moment import Moment, is_free_healing
+from outlive.spatial.moment import Moment, is_dwarf, is_free_healing
 from outlive.spatial.vocabulary import ACT, ADVICE, HERE, WORDS, bucket_token, token
 from outlive.worlds.nethack import gear
 from outlive.worlds.nethack.codes import NetHackCode as Code
-from outlive.worlds.nethack.expert.view import difficulty
+from outlive.worlds.nethack.expert.view import difficulty, shows_digging
 from outlive.worlds.nethack.hazards import is_near_death
 from outlive.worlds.nethack.queries import MAIN_BRANCH
 from outlive.worlds.nethack.state import Entity, Item
@@ -63,12 +63,18 @@ def _hero_slots(moment: Moment) -> Iterator[Slot]:
         effects.append("BURDENED")
     if vitals.hit_dice is not None:
         effects.append("POLYMORPHED")
+    effects += [effect for effect, holds in (("HAS_PICK", moment.has_pick), ("LADEN", moment.is_laden)) if holds]
     if is_near_death(state):
         effects.append("NEAR_DEATH")
     yield bucket_token("PRAYED", moment.turn - prayed), *(token("EFFECT", effect) for effect in effects)
 
     places = [] if memory.branch == MAIN_BRANCH else [_BRANCHES.get(memory.branch, "ELSEWHERE")]
     flags = {"TOWN": memory.in_town, "SHOP": bool(memory.shop), "UNEXPLORED": state.unexplored}
+    flags |= {
+        "TUNNELS": shows_digging(state),
+        "MINES_AHEAD": moment.has_mines_ahead,
+        "MINES_HIDDEN": moment.may_hide_mines,
+    }
     places += [place for place, holds in flags.items() if holds]
     levels = (
         bucket_token("XL", vitals.xp_level),
@@ -134,6 +140,8 @@ def _entity_tokens(entity: Entity) -> Iterator[str]:
         if entity.symbol in WORDS["CLASS"]:
             yield token("CLASS", entity.symbol)
         yield from (token("NOTE", word.upper()) for word in ("unseen", "hallucinated") if word in entity.name)
+    elif is_dwarf(entity):
+        yield token("NOTE", "DWARF")
     elif entity.kind == "feature" and entity.note:
         yield token("NOTE", "BRANCH")
     elif "useful" in entity.note and gear.gear_of(entity.name) and not gear.supply_of(entity.name):

@@ -6,39 +6,39 @@ spatial agent never calls the teacher.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from outlive.core.action import Action, Outcome
 from outlive.core.codes import Status
 from outlive.core.observation import Observation, State
+from outlive.spatial.chain import encode
 from outlive.spatial.moment import Moment, is_free_healing
-from outlive.spatial.vocabulary import REACH, WORDS
+from outlive.spatial.teacher_plan import follow_plan
+from outlive.spatial.vocabulary import REACH
 from outlive.worlds.nethack import gear
 from outlive.worlds.nethack.codes import NetHackCode as Code
-from outlive.worlds.nethack.expert import descent, equipment, survival
+from outlive.worlds.nethack.expert import descent, diving, equipment, survival
 from outlive.worlds.nethack.expert.view import ExpertMemory, View, aimed_at, difficulty
 from outlive.worlds.nethack.hazards import DEADLY
 from outlive.worlds.nethack.monsters import NEARBY
 from outlive.worlds.nethack.state import Entity, NetHackState
 
-# The expert's tactics without its plan, which needs notes and verbs that the model has no tokens for.
+# The expert's tactics, but for its plan, which needs notes. `follow_plan` stands in for that.
 _TACTICS = (
     survival.answer,
     survival.pray,
-    descent.hurry,
+    diving.dig_past,
     survival.retreat,
     survival.fight,
     survival.eat,
     survival.heal,
     equipment.improve_inventory,
-    equipment.seek_excalibur,
-    descent.make_progress,
 )
 _PACK_SIZE = 3  # against this many threats, `fight` backs into a corridor
 _LOW_HEALTH = 0.5
 _POTION_DISTANCE = 7
 _WEAK_DIFFICULTY = 3
-_HURRY_XP_LEVEL = 5  # from this experience level, the teacher takes the stairs as soon as it finds them
 _LONG_WAIT = Action("search", {"turns": 10})
 _SHORT_WAIT = Action("search")
 _NEEDS_NOTES = ("engrave", "zap", "apply")  # without notes, the teacher would not know when to stop trying these
@@ -114,15 +114,15 @@ def _expert_plans(moment: Moment) -> Iterator[tuple[Action, ...]]:
         past = moment.past_actions[-1]
         last = Action(past.verb)
         outcome = Outcome(Status(past.status), past.code, "", alternatives=moment.advice)
-    view = View(
-        _state_for_expert(moment), moment.turn, last, outcome, ExpertMemory(best_turn=moment.state.memory.since)
-    )
+    notebook = ExpertMemory(best_turn=moment.state.memory.since, is_diving=moment.has_pick)
+    view = View(_state_for_expert(moment), moment.turn, last, outcome, notebook)
     elbereth_was_ignored = last.verb == "elbereth" and view.last_code == Code.HOSTILE
-    for action in (action for tactic in _TACTICS for action in tactic(view)):
+    tactics = (*_TACTICS, partial(follow_plan, moment), descent.hurry, descent.make_progress)
+    for action in (action for tactic in tactics for action in tactic(view)):
         is_wand = action.verb == "shoot" and "item" in action.params
         leaves_dead_end = action.verb == "ascend" and bool(view.notebook.dead_end_depth)
         is_futile = action.verb == "elbereth" and elbereth_was_ignored
-        if action.verb in _NEEDS_NOTES or action.verb not in WORDS["ACTION"] or is_wand or leaves_dead_end or is_futile:
+        if action.verb in _NEEDS_NOTES or not encode([action], moment) or is_wand or leaves_dead_end or is_futile:
             continue
         yield _with_follow_up(first_step_of_fight(action, moment), moment)
         if action.verb == "fight":  # where a step has failed, the skill may know a way
@@ -132,25 +132,20 @@ def _expert_plans(moment: Moment) -> Iterator[tuple[Action, ...]]:
 def _state_for_expert(moment: Moment) -> NetHackState:
     """The state to give the scripted expert when it labels `moment`: no more than the model itself is shown.
 
-    Stairs that the hero has just climbed are hidden too. From experience level 5, the level is marked as explored, so
-    that the expert goes down.
+    Stairs that the hero has just climbed are hidden too.
     """
     state = replace(moment.visible_state, memory=replace(moment.state.memory, floors=()))
+    state = replace(state, inventory=tuple(dict.fromkeys([*state.inventory, *diving.picks(moment.state)])))
     if moment.past_actions and moment.past_actions[-1].verb == "ascend" and state.underfoot.terrain == "staircase down":
         state = replace(state, underfoot=replace(state.underfoot, terrain="floor"))  # they may lead back to the Mines
-    if state.vitals.xp_level >= _HURRY_XP_LEVEL:  # with nothing left to see, the expert takes the stairs once found
-        state = replace(state, unexplored=False, entities=tuple(e for e in state.entities if e.name != "locked door"))
     return state
 
 
 def _with_follow_up(action: Action, moment: Moment) -> tuple[Action, ...]:
-    """The action, and any that is sure to follow: `equip` after gathering gear, or `dip` on reaching a fountain."""
+    """The action, and `equip` after it if it gathers gear."""
     entities = moment.entities
-    weapon = moment.items_by_kind.get("WEAPON")
     if action.verb == "gather":
         useful = next((each for each in entities if "useful" in each.note), None)
         if useful and gear.gear_of(useful.name) and not gear.supply_of(useful.name):
             return action, Action("equip")
-    if weapon and any(each.name == "fountain" and aimed_at("travel", each) == action for each in entities):
-        return action, Action("dip", {"item": weapon.letter})
     return (action,)

@@ -18,6 +18,7 @@ from outlive.spatial.folder import ModelShape, write_whole
 from outlive.spatial.network import Network
 from outlive.spatial.recipe import Hyperparameters
 from outlive.spatial.tokenizer import FIRST_SQUARE
+from outlive.spatial.weights import with_newer_tokens
 
 # The learning rate rises over the first of these shares of a training, and falls over the last.
 _WARM_UP = 0.02
@@ -147,7 +148,12 @@ class Trainer:
         """Go back to the checkpoint in `path`, or raise `FileError` if it is damaged."""
         try:
             saved = torch.load(path, map_location="cpu", weights_only=True)
-            self.network.restore({name: each.numpy() for name, each in saved["weights"].items()})
+            weights = {name: each.numpy() for name, each in saved["weights"].items()}
+            # A checkpoint of format 1 has fewer tokens. Their embeddings are the optimiser's first parameter.
+            self.network.restore({**weights, "tokens": with_newer_tokens(weights["tokens"])})
+            moments = saved["optimiser"]["state"].get(0, {})
+            for name in moments.keys() - {"step"}:
+                moments[name] = torch.from_numpy(with_newer_tokens(moments[name].numpy()))
             self._optimiser.load_state_dict(saved["optimiser"])
             self.step = saved["step"]
         except (OSError, RuntimeError, ValueError, KeyError, EOFError, pickle.UnpicklingError):

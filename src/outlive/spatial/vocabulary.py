@@ -48,8 +48,23 @@ _WORDS = {
     "CODE": "OK FOUND EXPLORED PAUSED HOSTILE DAMAGED LEVEL_CHANGED NO_PATH PATH_BLOCKED NO_TARGET OTHER",
     "DIGIT": " ".join(string.digits),
 }
-WORDS = {kind: tuple(words.split()) for kind, words in _WORDS.items()}
-WORDS["FAILED"] = WORDS["ACTION"]
+_FIRST_WORDS = {kind: tuple(words.split()) for kind, words in (_WORDS | {"FAILED": _WORDS["ACTION"]}).items()}
+SWITCHES = ("hidden", "linger", "peaceful", "elbereth", "near_water")
+"""The parameters that a token can turn on. Each is a kind of token, with the one value `on`."""
+_ADDED_VERBS = ("clear_level", "goto", "dig")
+# What format 2 added. These tokens come last, so the embeddings of a model of format 1 keep their places.
+_ADDED_WORDS = {
+    "ACTION": _ADDED_VERBS,
+    "FAILED": _ADDED_VERBS,
+    **{name.upper(): ("on",) for name in SWITCHES},
+    "LEVELS": ("30",),
+    "TARGET": ("Mines 1", "Dungeons of Doom"),
+    "SOUGHT": ("peaceful dwarf",),
+    "NOTE": ("DWARF",),
+    "EFFECT": ("HAS_PICK", "LADEN"),
+    "PLACE": ("TUNNELS", "MINES_AHEAD", "MINES_HIDDEN"),
+}
+WORDS = {kind: _FIRST_WORDS.get(kind, ()) + _ADDED_WORDS.get(kind, ()) for kind in _FIRST_WORDS | _ADDED_WORDS}
 ACT = "<ACT>"  # ends a scene
 END = "<END>"  # ends a chain
 FORCE = "<FORCE>"  # sets `force` on the action before it
@@ -80,9 +95,10 @@ def offset_token(dx: int, dy: int) -> str:
     return token("SPATIAL", f"{x}-{y}")
 
 
-TOKENS = (
+FORMAT_1_TOKENS = (
     *(ACT, END, FORCE, HERE, ADVICE),
-    *(token(kind, value) for kinds in (WORDS, SCALES) for kind, values in kinds.items() for value in values),
+    *(token(kind, value) for kinds in (_FIRST_WORDS, SCALES) for kind, values in kinds.items() for value in values),
 )
+TOKENS = (*FORMAT_1_TOKENS, *(token(kind, value) for kind, values in _ADDED_WORDS.items() for value in values))
 """The names of all the tokens except the squares, in the order of their numbers."""
 SQUARES = tuple(token("SPATIAL", f"{x}-{y}") for x in range(SIDE) for y in range(SIDE))

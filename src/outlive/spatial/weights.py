@@ -10,7 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from outlive.files.errors import FileError
-from outlive.spatial.folder import CARD, WEIGHTS, ModelCard, weights_file, write_whole
+from outlive.spatial.folder import CARD, WEIGHTS, ModelCard, read_card, weights_file, write_whole
 from outlive.spatial.vocabulary import TOKENS
 
 Floats = NDArray[np.float32]
@@ -23,7 +23,10 @@ def save(folder: Path, card: ModelCard, weights: Mapping[str, Floats]) -> None:
 
 
 def read_weights(folder: Path) -> dict[str, Floats]:
-    """Read the weights in a model's folder. Raises `FileError` if they are damaged or are for another vocabulary."""
+    """Read the weights in a model's folder, with an embedding of zeros for each token that is newer than the model.
+
+    Raises `FileError` if they are damaged or are for another vocabulary than its card lists.
+    """
     path = weights_file(folder)
     try:
         with safetensors.safe_open(path, "numpy") as file:
@@ -36,9 +39,15 @@ def read_weights(folder: Path) -> dict[str, Floats]:
     if checksum != _checksum(weights):
         raise FileError(path, "the weights are damaged: they do not match their checksum.")
     rows = len(weights.get("tokens", ()))
-    if rows != len(TOKENS):
-        raise FileError(path, f"vocabulary mismatch: it embeds {rows} tokens, and {CARD} lists {len(TOKENS)}.")
-    return weights
+    listed = len(read_card(folder).vocabulary)
+    if rows != listed:
+        raise FileError(path, f"vocabulary mismatch: it embeds {rows} tokens, and {CARD} lists {listed}.")
+    return {**weights, "tokens": with_newer_tokens(weights["tokens"])}
+
+
+def with_newer_tokens(rows: Floats) -> Floats:
+    """An array that has a row for each token of an older vocabulary, with a row of zeros for each token added since."""
+    return np.concatenate([rows, np.zeros((len(TOKENS) - len(rows), *rows.shape[1:]), rows.dtype)])
 
 
 def check_weight_shapes(folder: Path, weights: Mapping[str, Floats], shapes: Mapping[str, tuple[int, ...]]) -> None:
