@@ -99,8 +99,9 @@ def test_instructions_become_keys(narrate, instruction, sent):
 
 
 def test_what_is_not_understood_presses_nothing(narrate):
-    lines = narrate(KEY_ECHO, "make me a sandwich", "press Entre", "scrol dwn", "no", "scrol dwn", "yes", "read row 99")
-    assert [line[:24] for line in lines] == [
+    mistakes = ("make me a sandwich", "press Entre", "continue", "scrol dwn", "no", "continue", "scrol dwn", "yes")
+    lines = narrate(KEY_ECHO, *mistakes, "read row 99")
+    assert [line[:24] for line in lines if line != "Going on."] == [
         "I do not know how to do ",
         "Unknown key 'Entre'. Did",
         "Did you mean: scroll dow",
@@ -122,13 +123,20 @@ def test_a_model_proposes_keys_and_nothing_is_pressed_without_a_yes(narrate):
     reply = json.dumps({"action": "keys", "params": {"text": "/line 150 ", "keys": ["Enter"]}})
     with ModelServer(reply, f"```json\n{reply}\n```", "I cannot say.", Error(401)) as server:
         flags = ("--model", "openai/fake", "--base-url", server.base_url)
-        lines = narrate(
-            ["less", "text"], "find 150", "no", "read row 1", "find 150", "yes", "sing", "dance", flags=flags
-        )
+        wishes = ("show 150", "no", "read row 1", "continue", "show 150", "yes", "sing", "continue", "dance")
+        after = ("continue", "delete", "open sesame")
+        lines = narrate(["less", "text"], *wishes, *after, flags=flags)
     question = 'Shall I type "/line 150", then press Enter? Say yes or no.'
-    assert lines[lines.index(question) :][:4] == [question, "Nothing was pressed.", "line 1 costs 1.50", question]
+    assert lines[lines.index(question) :][:3] == [question, "Nothing was pressed.", "line 1 costs 1.50"]
+    assert lines.count(question) == 2
     assert "line 150 costs 150.50" in lines
-    assert [line[:22] for line in lines[-2:]] == ["The model named no key", "The model did not answ"]
+    assert [line[:22] for line in lines if line != "Going on."][-4:] == [
+        "The model named no key",
+        "The model did not answ",
+        "I have no way to delet",
+        "Skipped, because an ea",
+    ]
+    assert len(server.requests) == 4
     assert "line 23 costs" in server.requests[0].user
 
 

@@ -4,12 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from outlive.narration.snapshot import Snapshot, speakable
+from outlive.narration.snapshot import Snapshot, read_lines, speakable
+from outlive.narration.tables import find_tables
 from outlive.terminal.highlights import Highlight, has_live_figure, without_live_figures
 from outlive.terminal.output import OutputBuffer
 from outlive.terminal.screen import Screen
 
 _MAX_CHARS = 2000
+_LEFT_OUT = re.compile(r"\[about [\d,]+ characters left out\]")
+_KEPT_LINES = 100
+# Enough for several screens, of which only the start and the end are read out.
+_KEPT_CHARS = 16_000
 # Some programs, such as top, draw all over the screen without asking for the alternate one.
 _CURSOR_JUMP = re.compile(r"\x1b\[(?:\d*;\d*)?H")
 
@@ -20,10 +25,15 @@ class ChangeReporter:
     def __init__(self) -> None:
         self._before: Snapshot | None = None
         self._was_full = False
+        # Earlier plain output, which may hold the heading of a table that is still being printed.
+        self._earlier: list[str] = []
+        self._printed_rows: dict[str, str] = {}
         self._forget_output()
 
     def _forget_output(self) -> None:
         self._printed = OutputBuffer(_MAX_CHARS)
+        self.latest_output = ""
+        """The end of the raw output since the last description."""
         self._has_output = False
         self._has_lines = False
         self._has_drawn = False
@@ -31,13 +41,14 @@ class ChangeReporter:
     def on_output(self, text: str) -> str:
         """Take note of the program's raw output, and return it unchanged."""
         self._printed.add(text)
+        self.latest_output = (self.latest_output + text)[-_KEPT_CHARS:]
         self._has_output = True
         self._has_lines |= "\n" in text
         self._has_drawn |= bool(_CURSOR_JUMP.search(text))
         return text
 
     def snapshot(self, screen: Screen) -> Snapshot:
-        return Snapshot(screen, self._before.selected if self._before else None)
+        return Snapshot(screen, self._before, self._printed_rows)
 
     def describe_changes(self, screen: Screen, *, asked: bool) -> list[str]:
         """Return lines of narration for what has changed on `screen` since the last call.
@@ -67,11 +78,23 @@ class ChangeReporter:
     def _output(self, now: Snapshot, before: Snapshot | None) -> Iterator[str]:
         """Describe plain output: new lines, or else an edit or a cursor move on the current line."""
         if self._has_lines or not before:
-            yield from filter(None, map(speakable, self._printed.text(_MAX_CHARS).split("\n")))
+            yield from filter(None, self._read_printed(now.layout.whole.right))
         elif now.cursor_line != before.cursor_line:
             yield now.cursor_line or "blank"
         elif now.cursor != before.cursor:
             yield from now.describe_position(with_line=False)
+
+    def _read_printed(self, width: int) -> list[str]:
+        """Word the lines just printed. Note the table rows, which may wrap or lose their heading on the screen."""
+        new = self._printed.text(_KEPT_CHARS).expandtabs().split("\n")
+        lines = [*self._earlier, *(line for line in new if not _LEFT_OUT.fullmatch(line))]
+        said = dict(zip(lines, read_lines(lines), strict=True))
+        self._printed_rows = {line[:width].rstrip(): text for line, text in said.items() if text != speakable(line)}
+        starts = [table.heading for table in find_tables(lines) if table.heading < len(lines) - _KEPT_LINES]
+        heading = lines[starts[-1] : len(lines) - _KEPT_LINES][:2] if starts else []
+        self._earlier = [*heading, *lines[-_KEPT_LINES:]]
+        told = self._printed.text(_MAX_CHARS).expandtabs().split("\n")
+        return [said.get(line) or speakable(line) for line in told]
 
 
 def _opening(now: Snapshot) -> Iterator[str]:
@@ -81,7 +104,7 @@ def _opening(now: Snapshot) -> Iterator[str]:
     if len(now.layout.panes) > 1:
         yield from now.panes()
     if len(rows) > 1:
-        yield f"At the bottom: {rows[-1]}"
+        yield f"At the bottom: {', '.join(now.key_bars.values()) or rows[-1]}"
     yield from now.describe_position()
 
 
@@ -124,7 +147,7 @@ def _new_rows(before: Snapshot, now: Snapshot, *, with_numbers: bool) -> Iterato
         shape = _shape(row, exact=with_numbers)
         known[shape] -= 1
         if row and known[shape] < 0 and y != own_row and (with_numbers or not has_live_figure(row)):
-            yield row
+            yield now.readings[y]
 
 
 def _shape(row: str, *, exact: bool) -> str:

@@ -1,6 +1,7 @@
 """Runs a narrated program: reads instructions from standard input, and prints or speaks the narration."""
 
 import contextlib
+import math
 import os
 import select
 import shutil
@@ -32,6 +33,36 @@ class Options:
     whisper: str
 
 
+class _Input:
+    """The user's instructions, from standard input."""
+
+    def __init__(self) -> None:
+        self.is_interactive = os.isatty(0)
+        self.is_open = True
+        self._unread = b""
+
+    @property
+    def has_line(self) -> bool:
+        return b"\n" in self._unread or (bool(self._unread) and not self.is_open)
+
+    def take_line(self) -> str:
+        line, _, self._unread = self._unread.partition(b"\n")
+        return line.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r")
+
+    def read(self) -> None:
+        typed = os.read(0, 4096)
+        self._unread += typed
+        self.is_open = bool(typed)
+
+    def lines_ahead(self) -> float:
+        """How many lines are written already, and so cannot take account of what is said next. In a pipe, all are."""
+        if not self.is_interactive:
+            return math.inf
+        while self.is_open and select.select([0], [], [], 0)[0]:
+            self.read()
+        return len(self._unread.splitlines())
+
+
 def run_console(command: Sequence[str], options: Options) -> None:
     """Run `command` and narrate it, until it ends or the instructions run out."""
     if options.speak or options.audio:
@@ -39,6 +70,7 @@ def run_console(command: Sequence[str], options: Options) -> None:
     if not shutil.which(command[0]):  # checked before the audio file is created
         raise InputError(f"Cannot run {command[0]}: there is no such program.")
     speaker = voice.Loudspeaker()
+    user = _Input()
     voices: list[Callable[[str], None]] = []
 
     def say(line: str) -> None:
@@ -59,24 +91,26 @@ def run_console(command: Sequence[str], options: Options) -> None:
         if options.audio:
             voices.append(stack.enter_context(contextlib.closing(voice.Recording(options.audio))).say)
         narrator = stack.enter_context(
-            contextlib.closing(Narrator(command, say, Transcriber(options.whisper), interpret))
+            contextlib.closing(Narrator(command, say, Transcriber(options.whisper), user.lines_ahead, interpret))
         )
-        _converse(narrator, speaker, stack.enter_context(_echo_switch()), say)
+        _converse(narrator, user, speaker, stack.enter_context(_echo_switch()), say)
         while speaker.poll():
             time.sleep(_POLL_S)
 
 
 def _converse(
-    narrator: Narrator, speaker: voice.Loudspeaker, echo: Callable[[bool], None], say: Callable[[str], None]
+    narrator: Narrator,
+    user: _Input,
+    speaker: voice.Loudspeaker,
+    echo: Callable[[bool], None],
+    say: Callable[[str], None],
 ) -> None:
     """Narrate and obey instructions in turn, until the program ends or is idle with no instructions left.
 
-    Instructions come from standard input. `echo` turns the user's terminal echo on or off, to hide a password.
+    `echo` turns the user's terminal echo on or off, to hide a password.
     """
     screen = narrator.bridge.process.fileno()
-    is_interactive = os.isatty(0)
-    is_open = True
-    unread = b""
+    is_interactive = user.is_interactive
     if is_interactive:
         say("Type an instruction, or help. Control D ends.")
     deadline_s = time.monotonic() + _MAX_WAIT_S
@@ -86,21 +120,18 @@ def _converse(
         speaker.poll()
         if narrator.is_over:
             return
-        if b"\n" in unread or (unread and not is_open):
+        if user.has_line:
             # Instructions from a file wait until the program is idle, as a person would.
             if is_interactive or is_idle or time.monotonic() > deadline_s:
-                line, _, unread = unread.partition(b"\n")
                 if is_interactive:
                     speaker.stop()
-                narrator.obey(line.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r"))
+                narrator.obey(user.take_line())
                 deadline_s = time.monotonic() + _MAX_WAIT_S
-        elif not is_open:
+        elif not user.is_open:
             if is_interactive or is_idle:
                 return
         elif 0 in select.select([0, screen], [], [], _POLL_S)[0]:
-            typed = os.read(0, 4096)
-            unread += typed
-            is_open = bool(typed)
+            user.read()
 
 
 @contextlib.contextmanager

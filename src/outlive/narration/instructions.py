@@ -16,6 +16,11 @@ from outlive.terminal.keys import encode
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _COUNTED = re.compile(rf"(.+?)(?: by)? ([0-9]{{1,3}}|{'|'.join(_NUMBERS)})(?: (?:time|line|row|page|column)s?)?")
 _FILLER = {"please", "the", "a"}
+_SEARCH = re.compile(r"(?i)(?:please,? +)?(?:search(?: +for)?|find|look +for)(?:[:,]? +(.*)|[.:]?)")
+_SORT = re.compile(r"(?i)(?:please,? +)?(?:sort(?: +by| +on)?|order +by)(?: +(?:the +)?(.*?)(?: +column)?)?[.!]?")
+_NEXT_MATCH = ("next match", "search again", "search next", "find next", "find again")
+# Only words and closing punctuation: "delete *" and "delete a" name something that `normalise` would drop.
+_PLAIN_WORDS = re.compile(r"(?i)[\w ,]+(?<!\ba)(?<!\bthe)(?<![ ,])[.!]?")
 
 
 @dataclass(frozen=True)
@@ -39,22 +44,49 @@ class Keystrokes:
         return ", then ".join(parts)
 
 
+@dataclass(frozen=True)
+class Edit:
+    """An everyday word, such as "undo", whose keys depend on the state of the program."""
+
+    word: str
+    times: int = 1
+
+
+@dataclass(frozen=True)
+class Find:
+    """A search for `text`. That is empty if it has yet to be given, and None for the next match of the last search."""
+
+    text: str | None
+
+
+@dataclass(frozen=True)
+class SortBy:
+    column: str
+
+
 class _Phrase(Settings):
     """One entry of phrases.yaml: the ways to `say` an instruction, and the `keys` that carry it out.
 
     `within` gives other keys for certain programs. If `counted`, the user may add a number of repeats.
+    If `by_mode`, the keys are in programs.yaml.
     """
 
     say: tuple[str, ...]
     keys: str = ""
     counted: bool = False
+    by_mode: bool = False
     within: Mapping[str, str] = Field(default_factory=dict)
+
+
+class _Column(Settings):
+    say: tuple[str, ...]
+    headings: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class _Table:
     phrases: tuple[_Phrase, ...]
-    alike: Mapping[str, str]
+    columns: tuple[_Column, ...]
 
 
 def normalise(instruction: str) -> str:
@@ -77,18 +109,43 @@ def parse_dictation(instruction: str) -> Keystrokes | None:
     return None
 
 
-def from_table(instruction: str, program: str) -> Keystrokes | None:
-    """Look up the keystrokes for an instruction such as "down five lines" in `program`, or return None."""
+def parse_request(instruction: str) -> Find | SortBy | None:
+    """Parse `search TEXT`, `next match` or `sort by COLUMN`, or return None."""
+    if normalise(instruction) in _NEXT_MATCH:
+        return Find(None)
+    if search := _SEARCH.fullmatch(instruction.strip()):
+        return Find(re.sub(r"""^(["'])(.+)\1$""", r"\2", search[1] or ""))
+    sort = _SORT.fullmatch(instruction.strip())
+    return SortBy(sort[1] or "") if sort else None
+
+
+def from_table(instruction: str, program: str) -> Keystrokes | Edit | None:
+    """Look up an instruction such as "down five lines", for a `program` as programs.yaml names it, or return None."""
     words = normalise(instruction)
     times = 1
     if counted := _COUNTED.fullmatch(words):
-        words, number = counted.groups()
-        times = int(number) if number.isdecimal() else _NUMBERS.index(number) + 1
+        # "delete 3 lines" is a count, but "delete line 3" is a place, and matches no phrase.
+        if re.fullmatch(r"delete \w+ lines?", words):
+            words, times, counted = "delete line", _number(counted[2]), None
+        else:
+            words, times = counted[1], _number(counted[2])
     for phrase in _table().phrases:
-        if words in phrase.say and (phrase.counted or not counted):
-            keys = phrase.within.get(_table().alike.get(program, program), phrase.keys).split()
-            return Keystrokes(keys=tuple(keys) * times) if keys and times else None
+        if times and words in phrase.say and (phrase.counted or not counted):
+            if phrase.by_mode:
+                return Edit(phrase.say[0], times) if _PLAIN_WORDS.fullmatch(instruction.strip()) else None
+            keys = phrase.within.get(program, phrase.keys).split()
+            return Keystrokes(keys=tuple(keys) * times) if keys else Edit(phrase.say[0])
     return None
+
+
+def _number(word: str) -> int:
+    return int(word) if word.isdecimal() else _NUMBERS.index(word) + 1
+
+
+def column_names(everyday_name: str) -> list[str]:
+    """The headings, in lower case, that a name such as "memory" may mean."""
+    words = normalise(everyday_name)
+    return [heading.lower() for column in _table().columns if words in column.say for heading in column.headings]
 
 
 def nearest_phrase(instruction: str, more: Iterable[str]) -> str | None:

@@ -1,20 +1,33 @@
 """Runs a terminal program, says what it shows, and carries out the user's instructions."""
 
-import contextlib
-import os
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from outlive.core.errors import InputError
+from outlive.core.text import nearest
 from outlive.files.text import user_path
 from outlive.narration.changes import ChangeReporter
-from outlive.narration.instructions import Keystrokes, from_table, nearest_phrase, normalise, parse_dictation, phrases
+from outlive.narration.controls import Controls, NoMeaningError, RefusalError
+from outlive.narration.instructions import (
+    Edit,
+    Find,
+    Keystrokes,
+    SortBy,
+    from_table,
+    nearest_phrase,
+    normalise,
+    parse_dictation,
+    parse_request,
+    phrases,
+)
+from outlive.narration.programs import Profile, family, foreground_program, profile
+from outlive.narration.questions import QUESTIONS, answer
 from outlive.narration.speech_to_text import SUFFIXES, Transcriber
 from outlive.terminal.bridge import Bridge, Program
 from outlive.terminal.public import environment
 from outlive.terminal.supervised import Supervision
-from outlive.terminal.supervisor import read_proc, threads
 
 # Turns an instruction, the program's name and its screen into keystrokes.
 Interpret = Callable[[str, str, str], Keystrokes]
@@ -23,14 +36,15 @@ _SETTLE_AFTER_KEYS_S = 2
 _SETTLE_S = 0.3
 _ASKS_FOR_A_SECRET = re.compile(r"(?i)\b(password|passphrase|pin)\b.*:[ *]*$")
 _YES, _NO = ("yes", "y", "yeah"), ("no", "n")
-_QUESTIONS = ("read screen", "where am i", "panes", "repeat", "help")
+_ENTER = Keystrokes(keys=("Enter",))
+_CONTINUE = "continue"
 
 
 class Narrator:
     """Runs `command` on a pseudo-terminal for a user who cannot see it: describes its screen, and obeys instructions.
 
     `say` is called with each line of description. `transcriber` turns audio into text, and `interpret` turns an unknown
-    instruction into keys.
+    instruction into keys. `lines_ahead` counts the lines that the user has written but that have not been obeyed yet.
     """
 
     def __init__(
@@ -38,10 +52,12 @@ class Narrator:
         command: Sequence[str],
         say: Callable[[str], None],
         transcriber: Transcriber,
+        lines_ahead: Callable[[], float],
         interpret: Interpret | None = None,
     ) -> None:
         self._say = say
         self._transcriber = transcriber
+        self._lines_ahead = lines_ahead
         self._interpret = interpret
         self._changes = ChangeReporter()
         self._name = Path(command[0]).name
@@ -53,6 +69,14 @@ class Narrator:
             raise InputError(f"Cannot run {command[0]}: {error.strerror}.") from None
         # What a "yes" would confirm: keystrokes to send, or a guess at the instruction that was meant.
         self._offer: Keystrokes | str | None = None
+        # How many more lines were written before the last refusal was heard, and whether the present line was.
+        self._held_lines = 0.0
+        self._is_held = False
+        self._is_after_refusal = False
+        self._wants_search_text = False
+        self._expects_enter = False
+        # The last search's text, and how many times in a row it has been found.
+        self._search = ("", 0)
         self._last: list[str] = []
         self._was_hidden = False
         self.is_over = False
@@ -86,19 +110,24 @@ class Narrator:
 
     def obey(self, line: str) -> None:
         """Act on one line from the user: send it as a password, obey the audio file that it names, or do as it says."""
-        if self.wants_secret:
-            self._send(Keystrokes(keys=("C-c",)) if line == "cancel" else Keystrokes(line, ("Enter",)))
-            return
+        self._is_held = self._held_lines > 0
+        self._held_lines = max(0, self._held_lines - 1)
         try:
-            path = re.sub(r"(?i)^listen +", "", line.strip())
-            if path != line.strip() or (path.lower().endswith(SUFFIXES) and not parse_dictation(line)):
-                words = self._transcriber.transcribe(user_path(path.strip("'\"")), [*_QUESTIONS, *reversed(phrases())])
+            if self._is_held and normalise(line) == _CONTINUE:
+                self._resume()
+            elif self.wants_secret:
+                self._check_hold()
+                self._send(Keystrokes(keys=("C-c",)) if line == "cancel" else Keystrokes(line, ("Enter",)))
+            elif path := _recording(line, is_text=self._wants_search_text):
+                likely = [*QUESTIONS, *reversed(phrases())]
+                words = self._transcriber.transcribe(user_path(path), likely)
                 self._say(f"Heard: {words}")
                 self._carry_out(words.rstrip(".!?"), is_heard=True)
             else:
                 self._carry_out(line, is_heard=False)
         except ValueError as error:
-            self._say(str(error))
+            self._offer = None
+            self._refuse(str(error))
 
     def close(self) -> None:
         self.bridge.close()
@@ -109,59 +138,133 @@ class Narrator:
         The user is first asked to confirm keystrokes that were dictated aloud, or chosen by a model.
         """
         offer, self._offer = self._offer, None
+        expects_enter, self._expects_enter = self._expects_enter, False
         words = normalise(instruction)
+        if self._wants_search_text:
+            return self._take_search_text(instruction)
         if offer and words in _YES:
-            return self._send(offer) if isinstance(offer, Keystrokes) else self._carry_out(offer, is_heard=False)
+            return self._accept(offer)
         if offer and (words in _NO or not words):
             return self._say("Nothing was pressed.")
-        if strokes := parse_dictation(instruction):
-            return self._propose(strokes) if is_heard else self._send(strokes)
-        if not instruction.strip() and not is_heard:
-            return self._send(Keystrokes(keys=("Enter",)))
-        if words in (*_YES, *_NO):
-            enter = ("Enter",) if self.bridge.process.reads_lines else ()
-            return self._send(Keystrokes(words[0], enter))
-        if strokes := from_table(instruction, self._foreground_program()):
-            return self._send(strokes)
-        answer = self._answer(words)
-        if answer is not None:
-            return self._tell(answer or ["Nothing."])
+        if words == _CONTINUE:
+            return self._resume()
+        program = self._program()
+        wish = self._parse(instruction, program, is_heard=is_heard)
+        if expects_enter and wish == _ENTER:
+            return self._say("The search is done already.")
+        if isinstance(wish, Keystrokes):
+            self._check_hold()
+            is_dictated_aloud = is_heard and parse_dictation(instruction)
+            return self._propose(wish) if is_dictated_aloud or self._may_be_a_leftover(wish) else self._send(wish)
+        if wish:
+            return self._work(wish, instruction, program)
+        said = answer(words, self._changes.snapshot(self.bridge.screen), self._profile(), self._last)
+        if said is not None:
+            return self._tell(said or ["Nothing."])
+        self._check_hold()
         if self._interpret and words:
-            return self._propose(
-                self._interpret(instruction, self._foreground_program(), self.bridge.screen.snapshot().text)
-            )
-        guess = nearest_phrase(instruction, _QUESTIONS)
+            return self._propose(self._interpret(instruction, program, self.bridge.screen.snapshot().text))
+        if words.startswith(("delete", "erase")):  # a guess could delete something else
+            raise RefusalError("Nothing was deleted. Say delete, delete word, delete line, or delete 3 lines.")
+        guess = _mend_verb(instruction) or nearest_phrase(instruction, (*QUESTIONS, "search", "next match"))
         if guess and guess != words:
-            self._offer = guess
-            return self._say(f"Did you mean: {guess}? Say yes or no.")
-        return self._say("I do not know how to do that here. Say help, or start me with --model.")
+            return self._ask(guess, f"Did you mean: {guess}?")
+        raise RefusalError("I do not know how to do that here. Say help, or start me with --model.")
 
-    def _answer(self, words: str) -> Iterable[str] | None:
-        """Answer a question about the screen, such as "read row 3". None if `words` are no such question."""
-        snapshot = self._changes.snapshot(self.bridge.screen)
-        if part := re.fullmatch(r"read (row|line|pane) ([0-9]{1,4})", words):
-            parts = (
-                [*map(snapshot.read, snapshot.layout.panes)] if part[1] == "pane" else [[row] for row in snapshot.rows]
-            )
-            if not 1 <= int(part[2]) <= len(parts):
-                return [f"There are {part[1]}s 1 to {len(parts)}."]
-            return [line for line in parts[int(part[2]) - 1] if line]
-        answers: dict[str, Callable[[], Iterable[str]]] = {
-            "read screen": snapshot.read_all,
-            "where am i": snapshot.describe_position,
-            "panes": snapshot.panes,
-            "repeat": self._last.copy,
-            "help": _help,
-        }
-        answer = answers.get({"read": "read screen", "where": "where am i"}.get(words, words))
-        return list(answer()) if answer else None
+    def _parse(self, instruction: str, program: str, *, is_heard: bool) -> Keystrokes | Edit | Find | SortBy | None:
+        """What an instruction asks the program to do. None if it is a question, or unknown."""
+        if not instruction.strip():
+            return None if is_heard else _ENTER
+        words = normalise(instruction)
+        if words in (*_YES, *_NO):
+            return Keystrokes(words[0], ("Enter",) if self.bridge.process.reads_lines else ())
+        return parse_dictation(instruction) or parse_request(instruction) or from_table(instruction, family(program))
+
+    def _work(self, wish: Edit | Find | SortBy, instruction: str, program: str) -> None:
+        """Carry out an instruction whose keys depend on the program's state. A model may know what we do not."""
+        self._check_hold()
+        self.bridge.settle(_SETTLE_AFTER_KEYS_S)
+        controls = Controls(self.bridge, self._changes, program, self._profile())
+        try:
+            if isinstance(wish, Edit):
+                controls.edit(wish.word, wish.times)
+                self.report_changes(asked=True)
+            elif isinstance(wish, SortBy):
+                self._tell(controls.sort(wish.column))
+            else:
+                self._find(wish, controls)
+        except NoMeaningError:
+            # To a model, "delete" in htop could mean ending a process.
+            if not self._interpret or (isinstance(wish, Edit) and wish.word.startswith("delete")):
+                raise
+            return self._propose(self._interpret(instruction, program, self.bridge.screen.snapshot().text))
+        self._is_after_refusal = False
+        return None
+
+    def _find(self, wish: Find, controls: Controls) -> None:
+        controls.check_search()
+        text, found = self._search if wish.text is None else (wish.text, 0)
+        if not text:
+            self._wants_search_text = True
+            return self._say("Search for what? Give the text, or say cancel.")
+        self._search = (text, 0)
+        said = controls.search(text, found)
+        self._search = (text, found + 1)
+        return self._tell(said)
+
+    def _take_search_text(self, line: str) -> None:
+        """Take the line after a bare `search` as its text, whether or not it begins with `type`."""
+        self._wants_search_text = False
+        if normalise(line) in ("cancel", "escape") or not line.strip():
+            raise RefusalError("Nothing was searched for.")
+        dictated = re.fullmatch(r"(?i)\s*type (.+)", line)
+        text = dictated[1] if dictated else line.strip()
+        self._work(Find(text), f"search {text}", self._program())
+        # Whoever says `type` will say `enter` next, which by now would break a line in an editor.
+        self._expects_enter = bool(dictated)
+
+    def _refuse(self, message: str) -> None:
+        """Say why an instruction was not carried out, and hold back the lines that were written counting on it."""
+        self._held_lines = self._lines_ahead()
+        self._is_after_refusal = True
+        self._tell([message])
+
+    def _check_hold(self) -> None:
+        if self._is_held:
+            advice = " To go on, put continue before it." if math.isinf(self._held_lines) else ""
+            raise RefusalError(f"Skipped, because an earlier instruction was not carried out.{advice}")
+
+    def _resume(self) -> None:
+        self._held_lines = 0
+        self._offer = None
+        self._is_after_refusal = False
+        self._say("Going on.")
+
+    def _may_be_a_leftover(self, strokes: Keystrokes) -> bool:
+        """Whether `strokes` may be meant for a prompt that a refused instruction never opened.
+
+        The user may have been typing, and missed the refusal. Outside a shell, each letter could be a command.
+        """
+        return self._is_after_refusal and (bool(strokes.text) or strokes == _ENTER) and not self._profile().is_prompt
 
     def _propose(self, strokes: Keystrokes) -> None:
-        self._offer = strokes
-        self._say(f"Shall I {strokes}? Say yes or no.")
+        self._ask(strokes, f"Shall I {strokes}?")
+
+    def _ask(self, action: Keystrokes | str, question: str) -> None:
+        """Offer an action. Until it is accepted, the instruction counts as refused."""
+        self._offer = action
+        self._refuse(f"{question} Say yes or no.")
+
+    def _accept(self, offer: Keystrokes | str) -> None:
+        self._held_lines = 0
+        self._is_held = self._is_after_refusal = False
+        if isinstance(offer, Keystrokes):
+            self._send(offer)
+        else:
+            self._carry_out(offer, is_heard=False)
 
     def _send(self, strokes: Keystrokes) -> None:
-        self._was_hidden = False
+        self._was_hidden = self._is_after_refusal = False
         if strokes.text:
             self.bridge.type(strokes.text)
         for key in strokes.keys:
@@ -174,20 +277,23 @@ class Narrator:
         for line in told:
             self._say(line)
 
-    def _foreground_program(self) -> str:
-        """The name of the newest process in the foreground. Under `git log`, that is `less`."""
-        name, process = self._name, self.bridge.process
-        for pid, _ in threads(process.root):
-            with contextlib.suppress(OSError):
-                if os.getpgid(pid) == process.foreground:
-                    name = read_proc(f"{pid}/comm").decode(errors="replace").strip()
-        return name
+    def _program(self) -> str:
+        return foreground_program(self.bridge.process) or self._name
+
+    def _profile(self) -> Profile:
+        now = self._changes.snapshot(self.bridge.screen)
+        return profile(self._program(), now, reads_lines=self.bridge.process.reads_lines)
 
 
-def _help() -> list[str]:
-    return [
-        f"To move and act, say: {', '.join(phrases())}. Add a number to repeat a move.",
-        "Say type and some text; run and a command; or press and keys, such as F9 or control x.",
-        "To hear more, say: read screen, read row 3, panes, read pane 2, where am I, or repeat.",
-        "Say listen and a file's name to give an instruction that you recorded.",
-    ]
+def _recording(line: str, *, is_text: bool) -> str | None:
+    """The path of the sound file that `line` names, if it does. In text, as for a search, a path is only text."""
+    path = re.sub(r"(?i)^listen +", "", line.strip())
+    is_bare_path = path.lower().endswith(SUFFIXES) and not (is_text or parse_dictation(line) or parse_request(line))
+    return path.strip("'\"") if path != line.strip() or is_bare_path else None
+
+
+def _mend_verb(instruction: str) -> str | None:
+    """Correct a misspelt `search` or `sort`, keeping the words after it."""
+    verb, _, rest = instruction.strip().partition(" ")
+    meant = nearest(verb, ("search", "sort"))
+    return f"{meant} {rest}" if meant and rest else None

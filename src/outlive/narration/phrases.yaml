@@ -20,6 +20,27 @@ phrases:
   - {say: [interrupt, cancel, stop], keys: C-c}
   - {say: [save], within: {nano: C-o Enter, vim: "Esc : w Enter"}}
   - {say: [quit, exit, close], keys: C-d, within: {nano: C-x, vim: "Esc : q Enter", less: q, htop: q, top: q}}
+  # What these press depends on the state of the program, so their keys are in programs.yaml.
+  - {say: [delete, delete character, delete letter, delete this character, erase], by_mode: true}
+  - {say: [delete word, delete this word, erase word], by_mode: true}
+  - {say: [delete line, delete this line, delete row, erase line, clear line], by_mode: true}
+  - {say: [undo, undo that], by_mode: true, counted: true}
+  - {say: [redo, redo that], by_mode: true, counted: true}
+  - {say: [reverse order, reverse sort, reverse], by_mode: true}
 
-# The programs that take the same keys as one above.
-alike: {vi: vim, nvim: vim, view: vim, vim.basic: vim, vim.tiny: vim, pico: nano, editor: nano, man: less, pager: less, more: less}
+# Everyday names for the columns of `sort by`, each with the headings that it may mean, best first.
+columns:
+  - {say: [memory, mem, ram, memory use, memory usage], headings: [MEM%, "%MEM", RES]}
+  - {say: [cpu, processor, cpu use, cpu usage], headings: [CPU%, "%CPU"]}
+  - {say: [name, program, process, process name, command], headings: [COMMAND]}
+  - {say: [id, process id, process number], headings: [PID]}
+  - {say: [owner, user name, username], headings: [USER]}
+  - {say: [time, cpu time], headings: [TIME+]}
+  - {say: [priority], headings: [PRI, PR]}
+  - {say: [nice, niceness], headings: [NI]}
+  - {say: [state, status], headings: [S]}
+  - {say: [virtual, virtual memory], headings: [VIRT]}
+  - {say: [resident, resident memory], headings: [RES]}
+  - {say: [shared, shared memory], headings: [SHR]}
+  - {say: [parent], headings: [PPID]}
+  - {say: [threads], headings: [NLWP, nTH]}

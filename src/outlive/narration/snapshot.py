@@ -1,11 +1,14 @@
 """Divides one terminal screen into panes, and describes it in words."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from outlive.core.frame import Frame
+from outlive.core.frame import PLAIN, Frame
+from outlive.narration.key_bars import read_key_bar
+from outlive.narration.tables import Table, find_tables
 from outlive.terminal.highlights import Highlight, highlights, is_heading, selection
 from outlive.terminal.screen import Screen, cells, row_text
 
@@ -16,6 +19,12 @@ _MIN_PANE_ROWS = 3
 _MIN_COVERAGE = 0.8
 _BOX_DRAWING = re.compile("[\u2500-\u259f]")
 _REPEATED_SYMBOL = re.compile(r"([^\w\s])\1{3,}")
+# Without Unicode, htop marks its sorted column with a plus or a minus.
+_SORT_MARK = re.compile(r"[△▽▲▼]|-|(?<!TIME)\+")
+# A table's heading and this many of its rows are kept, to name the cells of later rows once it has scrolled away.
+_KEPT_ROWS = 5
+
+CursorPlace = Literal["hidden", "shown", "on a bar", "on the last row", "at the end of the line"]
 
 
 class Pane(NamedTuple):
@@ -75,22 +84,143 @@ class Layout:
 
 
 class Snapshot:
-    """A snapshot of a screen, with its panes, selection and cursor. `before` is the previous snapshot's selection."""
+    """A snapshot of a screen, with its panes, selection, cursor and tables.
 
-    def __init__(self, screen: Screen, before: Highlight | None) -> None:
+    `before` is the previous snapshot. `printed` has the reading of table rows that were printed as plain output, by the
+    part that fits on one row of the screen.
+    """
+
+    def __init__(self, screen: Screen, before: "Snapshot | None", printed: Mapping[str, str]) -> None:
         self.frame = frame = screen.snapshot()
-        found = highlights(frame)
-        self.selected = selection(frame, found, before, has_cursor=screen.shows_cursor)
+        self.is_full_screen = screen.is_alternate
+        self._highlights = found = highlights(frame)
+        # A list's selection can have several colours: htop's is yellow after a search, and its menus' is not.
+        earlier: list[Highlight] = before.selections if before else []
+        colours = {each.background for each in found}
+        like = next((each for each in earlier if each.background in colours), None)
+        # The sorted column's name is highlighted like a selection.
+        items = [each for each in found if not is_heading(row_text(frame.rows[each.row]))]
+        self.selected = selection(frame, items, like, has_cursor=screen.shows_cursor)
+        latest = [self.selected] if self.selected else []
+        others = [each for each in earlier if not latest or each.background != latest[0].background]
+        self.selections: list[Highlight] = latest + others
+        """The last selection in each colour, newest first."""
         self.layout = Layout(frame, [each for each in found if each != self.selected])
         self.cursor = frame.cursor if screen.shows_cursor else None
-        self.rows = [speakable(row_text(row)) for row in frame.rows]
+        self._lines = [*map(self._without_sort_mark, range(len(frame.rows)))]
+        self.rows = [*map(speakable, self._lines)]
+        self._printed = {} if screen.is_alternate else printed
+        self._above: list[str] = before.table_start if before and before.is_full_screen and screen.is_alternate else []
+
+    def _without_sort_mark(self, y: int) -> str:
+        """The text of a row, without the mark that joins the heading of htop's sorted column to the next one."""
+        text = row_text(self.frame.rows[y])
+        is_styled = any(style != PLAIN for style in self.frame.rows[y].styles)
+        return _SORT_MARK.sub(" ", text) if self.is_full_screen and is_heading(text) and is_styled else text
+
+    @cached_property
+    def _tables(self) -> list[Table]:
+        """The tables on the screen. Their lines are counted from the start of `_above`."""
+        lines = self._lines.copy()
+        if self.cursor and not self.selected and (not self.is_full_screen or self.cursor[1] == len(lines) - 1):
+            lines[self.cursor[1]] = ""  # a prompt
+        return [each for each in find_tables([*self._above, *lines]) if max(each.rows) >= len(self._above)]
+
+    @property
+    def table_start(self) -> list[str]:
+        """The first lines of the last table on the screen."""
+        start = self._tables[-1].heading if self._tables else None
+        return (
+            [] if start is None else [*self._above, *self._lines][start : max(self._tables[-1].rows) + 1][:_KEPT_ROWS]
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        """The column names of the last table on the screen."""
+        return [name for table in self._tables[-1:] for name in table.names if name]
+
+    @cached_property
+    def key_bars(self) -> dict[int, str]:
+        """The reading of each row that lists keys, by its index."""
+        rows = sorted({each.row for each in self._highlights})
+        return {y: bar for y in rows if (bar := read_key_bar(self.frame.rows[y]))}
+
+    @cached_property
+    def readings(self) -> list[str]:
+        """What to say for each row: a table's row has its column names, and a bar's keys are apart."""
+        said = {y - len(self._above): text for table in self._tables for y, text in table.readings().items()}
+        said |= {y: self._printed[line] for y, line in enumerate(self._lines) if line in self._printed}
+        said |= self.key_bars
+        return [speakable(said.get(y, line)) for y, line in enumerate(self._lines)]
+
+    @property
+    def current_line(self) -> str:
+        """The reading of the cursor's line or, where there is no cursor, of the selection."""
+        if self.selected and not self.cursor:
+            return self._read_part(self.selected.row, self.selected.text)
+        return self._read_part(self.frame.cursor[1], self.cursor_line)
+
+    def _read_part(self, y: int, text: str) -> str:
+        return self.readings[y] if speakable(text) == self.rows[y] else speakable(text)
+
+    @property
+    def first_row(self) -> str:
+        """The reading of the top row or, under a highlighted heading such as top's, of the table's first row."""
+        lit = {each.row + len(self._above) for each in self._highlights if is_heading(each.text)}
+        firsts = (min(table.rows) - len(self._above) for table in self._tables if table.heading in lit)
+        return self.readings[next(firsts, 0)]
+
+    def rows_with(self, text: str) -> list[str]:
+        """The readings of the rows that contain `text`, in capitals or not."""
+        return [said for said, line in zip(self.readings, self._lines, strict=True) if text.lower() in line.lower()]
+
+    def shows(self, pattern: str) -> bool:
+        """Whether the screen's text matches a regular expression, in which `^` and `$` match on each row."""
+        return bool(re.search(pattern, "\n".join(self._lines), re.MULTILINE))
+
+    def menu_item(self, title: str) -> str | None:
+        """The first word of what is selected in the menu whose title matches the pattern `title`."""
+        top = next((y for y, line in enumerate(self._lines) if re.search(title, line)), len(self._lines))
+        lit = [each for each in self._highlights if each.row > top and each.row not in self.key_bars]
+        # A list beside the menu may have a selection too.
+        item = min(lit, key=lambda each: each.start, default=None)
+        return item.text.lstrip("* ").partition(" ")[0] if item else None
+
+    def cursor_places(self) -> Iterator[CursorPlace]:
+        """Yield each description that fits the cursor, by which a program's modes are told apart."""
+        if not self.cursor:
+            yield "hidden"
+            return
+        yield "shown"
+        x, y = self.cursor
+        if y == len(self.rows) - 1:
+            yield "on the last row"
+        if any(
+            each.row == y and each.start == 0 and each.end == len(self.frame.rows[y].text) for each in self._highlights
+        ):
+            yield "on a bar"
+        if not "".join(text for text, _ in cells(self.frame.rows[y])[x:]).strip():
+            yield "at the end of the line"
+
+    def word_at_cursor(self) -> tuple[int, int]:
+        """How many letters of the word at the cursor come before it, and how many from it on."""
+        x, y = self.frame.cursor
+        letters = [text[:1] for text, _ in cells(self.frame.rows[y])]
+        before, rest = (re.split(r"\W", "".join(side))[0] for side in (reversed(letters[:x]), letters[x:]))
+        return len(before), len(rest)
+
+    def has_recoloured(self, length: int) -> bool:
+        """Whether the text just typed, of `length` characters, has another style than the prompt before it."""
+        x, y = self.frame.cursor
+        styles = [style for text, style in cells(self.frame.rows[y])[:x] if text]
+        return len(set(styles[-length - 1 :])) > 1
 
     @property
     def cursor_line(self) -> str:
         """The text of the cursor's row, within the cursor's pane."""
         x, y = self.frame.cursor
         pane = self.layout.at(x, y)
-        return speakable(self.layout.lines(pane)[y - pane.top])
+        return speakable(self.key_bars.get(y) or self.layout.lines(pane)[y - pane.top])
 
     def describe_position(self, *, with_line: bool = True) -> Iterator[str]:
         """Say where the user is: the selection, or else the cursor's row and column.
@@ -98,7 +228,7 @@ class Snapshot:
         Without `with_line`, it gives only the column and the character under the cursor.
         """
         if self.selected:
-            yield f"Selected: {speakable(self.selected.text)}"
+            yield f"Selected: {self._read_part(self.selected.row, self.selected.text)}"
         elif self.cursor and with_line:
             yield f"Row {self.cursor[1] + 1}, column {self.cursor[0] + 1}: {self.cursor_line or 'blank'}"
         elif self.cursor:
@@ -139,7 +269,17 @@ class Snapshot:
 
     def read(self, pane: Pane | None = None) -> list[str]:
         """The non-empty lines of `pane`, or of the whole screen."""
-        return [line for line in map(speakable, self.layout.lines(pane or self.layout.whole)) if line]
+        top, left, bottom, right = pane = pane or self.layout.whole
+        is_narrow = right - left < self.layout.whole.right
+        return [
+            line for line in (read_lines(self.layout.lines(pane)) if is_narrow else self.readings[top:bottom]) if line
+        ]
+
+
+def read_lines(lines: Sequence[str]) -> list[str]:
+    """What to say for each of `lines`, with column names for those that are a table's rows."""
+    said = {y: text for table in find_tables(lines) for y, text in table.readings().items()}
+    return [speakable(said.get(y, line)) for y, line in enumerate(lines)]
 
 
 def speakable(text: str) -> str:
