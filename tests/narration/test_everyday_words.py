@@ -10,7 +10,7 @@ import outlive as api
 from outlive.narration.narrator import Narrator
 from outlive.narration.speech_to_text import Transcriber
 from support.command import OUTLIVE, environment, outlive
-from support.programs import python, sleepers
+from support.programs import bare, python, sleepers
 
 TEXT = "one two three\nfour a.c five\nsix abc seven\neight A.C nine\n"
 NANO, VIM = ["nano", "--ignorercfiles", "text"], ["vim", "--clean", "-n", "text"]
@@ -18,6 +18,13 @@ SKIPPED = "Skipped, because an earlier instruction was not carried out."
 KEY_ECHO = python(
     "import tty; tty.setraw(0); print('ready', end='\\r\\n')\nwhile True: print(repr(os.read(0, 99)), end='\\r\\n')"
 )
+
+
+class WrittenSpeech(Transcriber):
+    """Hears the words that a file spells out, for tests of what is done with them once they are heard."""
+
+    def transcribe(self, recording, likely=()):
+        return recording.read_text()
 
 
 @pytest.fixture
@@ -31,15 +38,12 @@ def text(tmp_path):
 def start(text, monkeypatch):
     """Starts a program. Gives a function that obeys instructions, and returns what was said about the last one."""
     monkeypatch.chdir(text.parent)
-    monkeypatch.setenv("HOME", str(text.parent))
-    monkeypatch.setenv("LC_ALL", "C.UTF-8")
-    for name in ("XDG_CONFIG_HOME", "HTOPRC", "LESS"):
-        monkeypatch.delenv(name, raising=False)
+    bare_env = ["env", "-i", *(f"{name}={value}" for name, value in bare(text.parent).items())]
     with contextlib.ExitStack() as stack:
 
         def start(command, lines_ahead=0):
             said = []
-            narrator = Narrator(command, said.append, Transcriber("unused"), lambda: lines_ahead)
+            narrator = Narrator([*bare_env, *command], said.append, WrittenSpeech("none"), lambda: lines_ahead)
             stack.callback(narrator.close)
 
             def wait():
@@ -82,6 +86,15 @@ def test_a_deletion_that_could_mean_something_else_is_refused(start, text):
         assert tell(instruction)[0].startswith("Nothing was deleted."), instruction
     tell("save")
     assert text.read_text() == TEXT
+
+
+@pytest.mark.parametrize(("words", "line"), [("Delete line.", "four a.c five"), ("Search for seven.", "six abc seven")])
+def test_spoken_text_or_a_spoken_deletion_waits_for_a_yes(start, text, words, line):
+    text.with_name("said.wav").write_text(words)
+    tell = start(NANO)
+    assert tell("said.wav")[-1].endswith("Say yes or no.")
+    assert tell("no", "read line") == ["one two three"]
+    assert tell("said.wav", "yes", "read line") == [line]
 
 
 def test_nano_spares_marked_lines_and_its_own_questions(start, text):

@@ -45,6 +45,10 @@ Swap:           1024           0        1024
         "\nPackage Version Project location\n------- ------- ----------------\nidna    3.7     /src/my idna\n",
         "Package idna, Version 3.7, Project location /src/my idna",
     ),
+    "a space that falls under a name's space": (
+        "\nNAME   PORTS   CREATED AT\nweb    80      2 days ago\ndb             5 days ago\n",
+        "NAME db, CREATED AT 5 days ago",
+    ),
     "borders": ("\n id |  name\n----+---------\n  1 | Ada\n 12 | Bo Li\n", "id 12, name Bo Li"),
     "wide characters": ("\nNAME        AGE  CITY\n山田太郎漢       Kyoto\n", "NAME 山田太郎漢, CITY Kyoto"),
 }

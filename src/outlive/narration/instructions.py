@@ -51,6 +51,10 @@ class Edit:
     word: str
     times: int = 1
 
+    @property
+    def deletes(self) -> bool:
+        return self.word.startswith("delete")
+
 
 @dataclass(frozen=True)
 class Find:

@@ -135,13 +135,13 @@ class Narrator:
     def _carry_out(self, instruction: str, *, is_heard: bool) -> None:
         """Act on an instruction. `is_heard` means that it was transcribed from speech, and not typed.
 
-        The user is first asked to confirm keystrokes that were dictated aloud, or chosen by a model.
+        The user is first asked to confirm text or a deletion that was spoken, and keystrokes that a model chose.
         """
         offer, self._offer = self._offer, None
         expects_enter, self._expects_enter = self._expects_enter, False
         words = normalise(instruction)
         if self._wants_search_text:
-            return self._take_search_text(instruction)
+            return self._take_search_text(instruction, is_heard=is_heard)
         if offer and words in _YES:
             return self._accept(offer)
         if offer and (words in _NO or not words):
@@ -156,6 +156,9 @@ class Narrator:
             self._check_hold()
             is_dictated_aloud = is_heard and parse_dictation(instruction)
             return self._propose(wish) if is_dictated_aloud or self._may_be_a_leftover(wish) else self._send(wish)
+        if is_heard and ((isinstance(wish, Edit) and wish.deletes) or (isinstance(wish, Find) and wish.text)):
+            self._check_hold()
+            return self._ask(instruction, f"Did you mean: {instruction}?")
         if wish:
             return self._work(wish, instruction, program)
         said = answer(words, self._changes.snapshot(self.bridge.screen), self._profile(), self._last)
@@ -166,7 +169,9 @@ class Narrator:
             return self._propose(self._interpret(instruction, program, self.bridge.screen.snapshot().text))
         if words.startswith(("delete", "erase")):  # a guess could delete something else
             raise RefusalError("Nothing was deleted. Say delete, delete word, delete line, or delete 3 lines.")
-        guess = _mend_verb(instruction) or nearest_phrase(instruction, (*QUESTIONS, "search", "next match"))
+        guess = nearest_phrase(instruction, (*QUESTIONS, "search", "next match"))
+        if guess in (None, "search"):
+            guess = _mend_verb(instruction) or guess
         if guess and guess != words:
             return self._ask(guess, f"Did you mean: {guess}?")
         raise RefusalError("I do not know how to do that here. Say help, or start me with --model.")
@@ -195,7 +200,7 @@ class Narrator:
                 self._find(wish, controls)
         except NoMeaningError:
             # To a model, "delete" in htop could mean ending a process.
-            if not self._interpret or (isinstance(wish, Edit) and wish.word.startswith("delete")):
+            if not self._interpret or (isinstance(wish, Edit) and wish.deletes):
                 raise
             return self._propose(self._interpret(instruction, program, self.bridge.screen.snapshot().text))
         self._is_after_refusal = False
@@ -212,14 +217,14 @@ class Narrator:
         self._search = (text, found + 1)
         return self._tell(said)
 
-    def _take_search_text(self, line: str) -> None:
+    def _take_search_text(self, line: str, *, is_heard: bool) -> None:
         """Take the line after a bare `search` as its text, whether or not it begins with `type`."""
         self._wants_search_text = False
         if normalise(line) in ("cancel", "escape") or not line.strip():
             raise RefusalError("Nothing was searched for.")
         dictated = re.fullmatch(r"(?i)\s*type (.+)", line)
         text = dictated[1] if dictated else line.strip()
-        self._work(Find(text), f"search {text}", self._program())
+        self._carry_out(f'search "{text}"', is_heard=is_heard)
         # Whoever says `type` will say `enter` next, which by now would break a line in an editor.
         self._expects_enter = bool(dictated)
 

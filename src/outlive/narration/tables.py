@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from outlive.terminal.screen import WIDE_FILLER
@@ -19,7 +19,7 @@ _MAX_NAME_WORDS = 3
 # How far a long value may push the values after it, as happens in `ps`.
 _MAX_SHIFT = 10
 _MIN_ALIGNED = 0.6
-_SAMPLE_ROWS = 30
+_SAMPLE_ROWS = 12
 
 
 class _Span(NamedTuple):
@@ -91,21 +91,22 @@ def _spaced_table(lines: Sequence[str], heading: int) -> Table | None:
     if len(words) < 2 or not all(_NAME.fullmatch(word.text) for word in words):
         return None
     is_ruled = bool(_RULE.fullmatch(lines[heading + 1]))
+    widest_gap = max(right.start - left.end for left, right in pairwise(words))
+    if widest_gap == 1 and not (is_ruled or lines[heading].isupper()):
+        return None
     first = heading + 1 + is_ruled
-    body = list(takewhile(lambda row: len(row) > 1 and row != words, map(_words, lines[first:])))
-    if not body:
+    body = takewhile(lambda row: len(row) > 1 and row != words, map(_words, lines[first:]))
+    sample = list(islice(body, _SAMPLE_ROWS))
+    if not sample:
         return None
     underlines = _words(lines[heading + 1]) if is_ruled else []
-    columns = _underlined(words, underlines) or _columns(words, body[:_SAMPLE_ROWS])
-    rows: dict[int, list[str]] = {}
-    for y, row in enumerate(body, first):
-        cells = _cells(row, columns)
-        if not cells:
-            break
-        rows[y] = cells
-    table = Table(heading, [column.text for column in columns], rows)
-    widest_gap = max(right.start - left.end for left, right in pairwise(words))
-    return table if rows and (len(underlines) > 1 or _is_convincing(table, widest_gap)) else None
+    columns = _underlined(words, underlines) or _columns(words, sample)
+    rows = enumerate(takewhile(bool, (_cells(row, columns) for row in chain(sample, body))), first)
+    # Judged on its first rows alone, or a long list would be read to its end from every line.
+    table = Table(heading, [column.text for column in columns], dict(islice(rows, _SAMPLE_ROWS)))
+    if table.rows and (len(underlines) > 1 or _is_convincing(table, widest_gap)):
+        return replace(table, rows=table.rows | dict(rows))
+    return None
 
 
 def _words(line: str) -> list[_Span]:
@@ -150,12 +151,14 @@ def _is_one_name(left: _Span, right: _Span, body: list[list[_Span]], *, is_airy:
         if under_left & under_right:
             across += 1
         elif under_left and under_right:
-            apart += 1
+            word = min(under_right)
+            # In "2 days ago" under "CREATED AT", the space falls under the heading's by chance.
+            apart += not is_airy or word.start == right.start or bool(_NUMBER.fullmatch(word.text))
     return across > apart or (is_airy and not apart) or (is_left_empty and left.text.istitle())
 
 
-def _cells(row: list[_Span], columns: list[_Span]) -> list[str] | None:
-    """Divide a row's words among the columns. None if the row does not fit them."""
+def _cells(row: list[_Span], columns: list[_Span]) -> list[str]:
+    """Divide a row's words among the columns. Empty if the row does not fit them."""
     placed = _by_position(row, columns)
     filled = [(cell, column) for cell, column in zip(placed, columns, strict=True) if cell]
     is_exact = all(cell.lines_up_with(column, 0) for cell, column in filled)
@@ -168,7 +171,7 @@ def _cells(row: list[_Span], columns: list[_Span]) -> list[str] | None:
     aligned = sum(cell.lines_up_with(column, 1) for cell, column in filled)
     if is_within_columns and aligned >= max(2, _MIN_ALIGNED * len(filled)):
         return [cell.text if cell else "" for cell in placed]
-    return None
+    return []
 
 
 def _by_position(row: list[_Span], columns: list[_Span]) -> list[_Span | None]:
