@@ -14,6 +14,7 @@ import gymnasium
 from outlive.adapters._spaces import TERMINAL, AnyText, Replies
 from outlive.agents.prompt import instructions
 from outlive.agents.python import reply_text
+from outlive.analysis.player import player_json
 from outlive.config import arguments
 from outlive.config.caller import open_session
 from outlive.core.agent import Reply
@@ -28,7 +29,7 @@ __all__ = ["OutliveEnv"]
 class OutliveEnv(gymnasium.Env[str, Any]):
     """A world as a Gymnasium environment, in which you play the first actor.
 
-    An observation is text, an action is a reply, and the reward is the gain in progress.
+    An observation is text, an action is a reply, and the reward is that actor's gain in progress.
 
     Args:
         world: The world, as for `outlive run`, or a class of your own.
@@ -122,6 +123,7 @@ def _info(session: Session, decision: PlayedDecision | None) -> dict[str, Any]:
     # Gymnasium's vectors cannot batch a dict whose values change type, and leave a UserDict alone.
     info = {"time": float(now.shown.time), "state": UserDict(now.state), "outcomes": outcomes}
     if row := session.episode.row:
+        info["player"] = UserDict(player_json(row))
         info["result"] = UserDict(row.model_dump(mode="json"))  # Gymnasium's own wrappers use the key `episode`
     return info
 

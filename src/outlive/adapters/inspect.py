@@ -32,6 +32,7 @@ from inspect_ai.util import LimitExceededError
 from outlive.agents.prompt import build_prompt
 from outlive.analysis.cohorts import is_cut_short
 from outlive.analysis.formatting import format_result
+from outlive.analysis.player import under_test
 from outlive.config import arguments
 from outlive.config.caller import open_session
 from outlive.config.episode import EpisodeConfig, new_folder
@@ -188,9 +189,10 @@ def _episode() -> Scorer:
         """Return the progress and survival of a sample's episode, or None if an error or an Inspect limit ended it."""
         fields = state.store.get(_ROW)
         row = EpisodeRow.model_validate(fields) if fields else None
-        if not row or row.ending not in SCORED:
+        own = row and under_test(row)
+        if not row or not own or own.ending not in SCORED:
             return None
-        value = {"progress": row.progress, "survived": row.survived, "cut_short": float(is_cut_short(row))}
-        return Score(value=value, answer=str(row.ending), explanation=format_result(row, None), metadata=fields)
+        value = {"progress": own.progress, "survived": own.survived, "cut_short": float(is_cut_short(own))}
+        return Score(value=value, answer=str(own.ending), explanation=format_result(row, None), metadata=fields)
 
     return score

@@ -19,8 +19,8 @@ from outlive.agents.python import reply_text
 from outlive.config import arguments
 from outlive.config.caller import open_session
 from outlive.core.agent import Reply
+from outlive.core.blocking import Blocking
 from outlive.core.errors import InputError
-from outlive.core.world import Ending, Verdict
 from outlive.engine.recorder import PlayedDecision
 from outlive.engine.session import Session
 from outlive.tools.session_text import decision_lines
@@ -60,10 +60,11 @@ class TownEnv(AECEnv[str, dict[str, Any], Any]):
         self._random = np.random.default_rng()
         self.instructions = instructions(self._config.rulebook)
         """The rules and verbs, for a system prompt."""
+        self._blocking = Blocking()
         self._session = self._open(0, None)  # only a world can name its actors
-        self.possible_agents = list(self._session.episode.actors)
+        self.possible_agents = list(self._session.held)
         self.close()
-        count = len(self.possible_agents)
+        count = len(self._session.episode.actors)
         if self._config.scenario.max_decisions < count:
             raise InputError(f"max_decisions must be at least {count}, so that each resident is shown the town.")
         self.features = list(_numbers(self._latest(self.possible_agents[0])))
@@ -97,12 +98,13 @@ class TownEnv(AECEnv[str, dict[str, Any], Any]):
             seed: The town's seed, as in `outlive run --seeds`. By default, a random one.
             options: Not read.
         """
-        self._session.episode.end(Verdict(Ending.STOPPED, "reset"))
+        self._blocking.run(self._session.close("reset"))
         if seed is None:
             seed = int(self._random.integers(2**31))
         else:
             self._random = np.random.default_rng(seed)
         self._session = self._open(seed, self._out)
+        self._blocking.run(self._session.settle())
         self.agents = self.possible_agents[:]
         self._progress = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -135,13 +137,15 @@ class TownEnv(AECEnv[str, dict[str, Any], Any]):
             self._was_dead_step(action)
             return
         self._cumulative_rewards[agent] = 0.0
-        self._answered[agent] = self._session.act_sync(Reply(reply_text(action), cost_usd=None))
+        self._answered[agent] = self._blocking.run(self._session.act(Reply(reply_text(action), cost_usd=None)))
         self._session.episode.raise_if_faulty()
         self._update_from_episode()
 
     def close(self) -> None:
         """End the episode, if one is under way."""
-        self._session.episode.end(Verdict(Ending.STOPPED, "closed"))
+        self._blocking.run(self._session.close("closed"))
+        self._blocking.close()
+        self._blocking = Blocking()
         self.agents = []
 
     def _open(self, seed: int, out: Path | None) -> Session:

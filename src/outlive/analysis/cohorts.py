@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from outlive.analysis.intervals import ENOUGH_SEEDS
+from outlive.analysis.player import under_test
 from outlive.analysis.survival import Lifetime
 from outlive.analysis.variants import variants
 from outlive.core.world import DEATHS, SCORED, Ending
@@ -19,7 +20,7 @@ class Cohort:
 
     `settings` and `guard_versions` hold only what differs from other cohorts. `rows` has every episode, and `measured`
     has those that count in means, by seed. `starts` has the start line of each row. `replaced` has the journals whose
-    episodes were played again.
+    episodes were played again. Where one seat was under test, a row has that seat's life: see `player.under_test`.
     """
 
     world: str
@@ -90,7 +91,7 @@ def cohorts(episodes: Sequence[Summary]) -> Iterator[Cohort]:
         for episode, settings, versions in zip(own, variants(own), _guard_versions(own), strict=True):
             members.setdefault((episode.row.agent, episode.row.guards, settings, versions), []).append(episode)
         for (agent, guards, settings, versions), alike in members.items():
-            starts, rows = [start for start, _ in alike], [row for _, row in alike]
+            starts, rows = [start for start, _ in alike], [under_test(row) for _, row in alike]
             measured = _by_seed(row for row in rows if _is_measured(row, replaced))
             yield Cohort(world, agent, guards, settings, dict(versions), time_unit, rows, measured, starts, replaced)
 

@@ -8,6 +8,7 @@ from outlive.analysis.formatting import counted, dollars, format_unconfirmed
 from outlive.analysis.groups import GroupStats
 from outlive.analysis.intervals import ENOUGH_SEEDS, Estimate
 from outlive.analysis.ledger import ACTS, Firings
+from outlive.analysis.player import whole
 from outlive.analysis.study import WorldStats
 from outlive.core.world import SCORED
 
@@ -193,6 +194,11 @@ def caveats(group: GroupStats, *, in_report: bool = False) -> str:
 
 def _caveats(group: GroupStats, in_report: bool) -> Iterator[str]:
     rows, measured = group.cohort.rows, group.cohort.measured_rows
+    if means := group.everyone:
+        lived = counted(means.mean_survived, group.cohort.time_unit)
+        until = "" if all(whole(row).ending in SCORED for row in measured) else ", until play stopped,"
+        progress = format_amount(means.mean_progress)
+        yield f"these are the results of its own seat; the mean of all actors{until} is {lived} and progress {progress}"
     left_out = len(rows) - len(measured)
     if left_out:
         yield f"{left_out} of {len(rows)} episodes were not scored, and are left out of the means"

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
+from outlive.analysis.player import everyone
 from outlive.core.action import Action
 from outlive.core.guard import GUARD_ORDER, SCRIPT_GUARDS, TOOL_GUARDS
 from outlive.core.text import abridged
-from outlive.core.world import Table
+from outlive.core.world import SCORED, Table
 from outlive.journal.lines import EpisodeRow, OverviewLine, ScriptLine
 from outlive.journal.transcript import Attempt, Decision
 
@@ -134,12 +135,38 @@ def format_step(step: Attempt | ScriptLine) -> str:
 
 
 def format_result(row: EpisodeRow, time_unit: str | None) -> str:
-    """Say in one line how an episode ended, how long it lasted and what progress it made."""
-    cause = f" ({row.cause})" if row.cause else ""
-    lasted = f"{counted(row.survived, time_unit or 'time units')} and {counted(row.decisions, 'decisions')}"
-    rewound = f"; rewound at decision {row.rewound_at}" if row.rewound_at else ""
-    reached = f"; milestones {', '.join(row.milestones)[:300]}" if row.milestones else ""
-    return f"{row.ending}{cause} after {lasted}; progress {row.progress:.2f}{reached}{rewound}"
+    """Say in one line how an episode ended, how long it lasted and what progress it made.
+
+    If one seat was under test, the line tells of that seat, and then gives the mean of all the actors.
+    """
+    life = row.player or row
+    cause = f" ({life.cause})" if life.cause else ""
+    lasted = f"{counted(life.survived, time_unit or 'time units')} and {counted(life.decisions, 'decisions')}"
+    clauses = [f"{life.ending}{cause} after {lasted}", f"progress {life.progress:.2f}"]
+    if row.milestones:
+        clauses.append(f"milestones {', '.join(row.milestones)[:300]}")
+    if figures := [f"{name} {format_figure(value)}" for name, value in life.conduct.items() if value is not None]:
+        clauses.append(f"conduct: {', '.join(figures)}")
+    if row.rewound_at:
+        clauses.append(f"rewound at decision {row.rewound_at}")
+    return ". ".join(filter(None, ("; ".join(clauses), format_everyone(row, time_unit))))
+
+
+def format_everyone(row: EpisodeRow, time_unit: str | None) -> str:
+    """Give the mean of all the actors, to follow the player's own result. "" if the episode has no player."""
+    means = everyone([row])
+    if not means:
+        return ""
+    until = "" if row.ending in SCORED else ", until play stopped"
+    lived = counted(means.mean_survived, time_unit or "time units")
+    return f"The mean of all {len(row.actors)} actors{until}: {lived}; progress {means.mean_progress:.2f}"
+
+
+def format_figure(value: float | None) -> str:
+    """Format a figure of conduct, whose scale is unknown, to about three significant digits. None gives "-"."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value or 0:.3g}"
 
 
 def format_vitals(decision: Decision) -> dict[str, str]:

@@ -9,6 +9,7 @@ from statistics import stdev
 from outlive.analysis.cohorts import Cohort, is_cut_short, lives_in
 from outlive.analysis.intervals import Estimate, average, geometric_mean, mean, proportion
 from outlive.analysis.ledger import Ledger, ledger_of
+from outlive.analysis.player import Everyone, everyone
 from outlive.analysis.survival import CurvePoint, followed_until, kaplan_meier, restricted_mean
 from outlive.analysis.tasks import PassK, pass_k
 from outlive.core.agent import Tokens
@@ -100,6 +101,11 @@ class GroupStats:
         """The metrics of the agent's JavaScript scripts, such as `first_pass_rate`, over all episodes. None if off."""
         return pooled(row.metrics for row in self.cohort.rows)
 
+    @property
+    def everyone(self) -> Everyone | None:
+        """If the group's results are those of one seat, the means of all the actors. Otherwise None."""
+        return everyone(self.cohort.measured_rows)
+
     def value(self, name: str) -> float | None:
         """The point estimate of one of `MEASURES`, or None if the group lacks it."""
         return self.measures[name].value if name in self.measures else None
@@ -125,6 +131,7 @@ class GroupStats:
             "too_few": cohort.too_few,
             "endings": self.endings,
             **{name: self.value(name) for name in MEASURES},
+            "everyone": self.everyone._asdict() if self.everyone else None,
             "restricted_to": self.restricted_to,
             "intervals": {name: self.measures[name].interval if name in self.measures else None for name in MEASURES},
             "progress_standard_error": stdev(progress) / math.sqrt(len(progress)) if len(progress) > 1 else None,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from outlive.analysis.blame import Blame, Fault, guess_blame
 from outlive.analysis.decline import MIN_REPEATS, Decline, find_decline
-from outlive.analysis.formatting import counted, format_call, one_line
+from outlive.analysis.formatting import counted, format_call, format_everyone, one_line
 from outlive.analysis.setbacks import Turn, TurnReader
 from outlive.analysis.story import Moment, tell_story
 from outlive.analysis.trail import trail_json, trail_lines
@@ -58,7 +58,7 @@ class PostMortem:
         return {
             "episode": self.row.model_dump(mode="json"),
             "actor": self.actor or None,
-            **self.life.model_dump(mode="json", include={"ending", "cause", "survived"}),
+            **self.life.model_dump(mode="json", include={"ending", "cause", "survived", "progress", "decisions"}),
             "fault": blame.fault,
             "guard": blame.guard,
             "is_guess": blame.is_guess,
@@ -85,6 +85,8 @@ class PostMortem:
         yield f"Ending: {life.ending} after {counted(life.survived, unit)} and {counted(life.decisions, 'decisions')}"
         if life.cause:
             yield f"Cause:  {life.cause}"
+        if life is self.row.player:
+            yield f"Progress: {life.progress:.2f}. {format_everyone(self.row, unit)}."
         yield f"Fault:  {self.blame.fault or 'nobody'}. {self.reason}"
         if self.story:
             began_at = self.blame.began_at
@@ -152,6 +154,8 @@ def main_actor(row: EpisodeRow) -> str | None:
 
     Where all are the user's own, or none is, it is the first to die. None if no actor stands out.
     """
+    if row.player:
+        return row.player.actor
     if row.ending not in SCORED and not any(is_outside_caller(life.agent) for life in row.actors):
         return None
     played = [life for life in row.actors if is_outside_caller(life.agent)]

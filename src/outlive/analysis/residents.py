@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from outlive.analysis.cohorts import Cohort, is_cut_short
-from outlive.core.world import SCORED, Ending
+from outlive.analysis.player import whole
+from outlive.core.world import Ending
 from outlive.journal.lines import ActorRow
 
 
@@ -25,8 +26,12 @@ class Resident:
 
 def residents(cohort: Cohort) -> list[Resident]:
     """Sum up each actor's lives in the episodes that count in means. The list is empty if there is a single actor."""
+    by_actor: dict[str, list[ActorRow]] = {}
+    for row in cohort.measured_rows:
+        for life in whole(row).actors:
+            by_actor.setdefault(life.actor, []).append(life)
     found = []
-    for lives in zip(*(row.actors for row in cohort.measured_rows), strict=False):
+    for lives in by_actor.values():
         costs = [life.cost_usd for life in lives]
         fates = Counter(map(_fate, lives))
         resident = Resident(
@@ -37,7 +42,7 @@ def residents(cohort: Cohort) -> list[Resident]:
             decisions=fmean(life.decisions for life in lives),
             cost_usd=None if None in costs else sum(filter(None, costs)),
             endings=", ".join(f"{count} {fate}" for fate, count in fates.most_common()),
-            is_cut_short=any(map(is_cut_short, lives)),
+            is_cut_short=any(is_cut_short(life) or life.ending is Ending.STOPPED for life in lives),
         )
         found.append(resident)
     return found
@@ -46,4 +51,4 @@ def residents(cohort: Cohort) -> list[Resident]:
 def _fate(life: ActorRow) -> str | None:
     if life.ending is Ending.DIED:
         return life.cause
-    return "alive" if life.ending in SCORED or is_cut_short(life) else "given up"
+    return "given up" if life.ending is Ending.HARNESS_ERROR else "alive"

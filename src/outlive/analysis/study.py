@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from outlive.analysis import conduct
 from outlive.analysis.cohorts import Cohort, cohorts
 from outlive.analysis.contrasts import Comparison, Effect, comparisons, effects
 from outlive.analysis.formatting import format_guards, guards_in
 from outlive.analysis.groups import GroupStats, group_stats
 from outlive.analysis.ledger import Ledger, ledger_of
 from outlive.analysis.milestones import reached
+from outlive.analysis.player import player_json
 from outlive.analysis.ranking import rank
 from outlive.analysis.survival import followed_until
 from outlive.core.json import JsonObject
 from outlive.core.world import SCORED, Ending
+from outlive.journal.lines import EpisodeRow
 from outlive.journal.summary import Summary
 
 
@@ -64,16 +67,25 @@ class Study:
 
     def to_json(self) -> JsonObject:
         return {
-            "episodes": [row.model_dump(mode="json") for _, row in self.episodes],
+            "episodes": [_episode_json(row) for _, row in self.episodes],
             "groups": [group for world in self.worlds for group in _groups_json(world)],
             "comparisons": [asdict(each) for world in self.worlds for each in world.comparisons],
             "effects": [asdict(each) for world in self.worlds for each in world.effects],
         }
 
 
+def _episode_json(row: EpisodeRow) -> JsonObject:
+    stored = row.model_dump(mode="json")
+    return {"player": player_json(row), **stored} if row.player else stored
+
+
 def _groups_json(world: WorldStats) -> list[JsonObject]:
     milestones = {group: each._asdict() for group, each in reached(world.groups).items()}
-    return [{**group.to_json(), "milestones": milestones.get(group)} for group in world.groups]
+    conducts = {group: [each._asdict() for each in own] for group, own in conduct.by_agent(world.groups).items()}
+    return [
+        {**group.to_json(), "milestones": milestones.get(group), "conduct": conducts.get(group)}
+        for group in world.groups
+    ]
 
 
 def _world_stats(members: Sequence[Cohort]) -> WorldStats:

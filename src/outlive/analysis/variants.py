@@ -13,7 +13,7 @@ from pydantic import JsonValue
 
 from outlive.analysis.formatting import format_guards
 from outlive.core.json import compact
-from outlive.core.scenario import Scenario
+from outlive.core.scenario import FirstSeatScenario
 from outlive.journal.lines import StartLine
 from outlive.journal.summary import Summary
 
@@ -36,6 +36,12 @@ _NO_EFFECT_ON_PLAY = {
 _AGENT_FIELDS = {"model", "prompt", "fork", "fingerprints"}
 # A journal that lacks one of these was played without it.
 _UNSET_MODEL: Tree = {"thinking": None, "api": None, "extra": {}}
+_UNSET_WORLD: Tree = {
+    "newcomer": "none",
+    "newcomer_month": "default",
+    "hidden_horizon": False,
+    "last_month_between": "default",
+}
 _MAX_VALUE_CHARACTERS = 40
 _HASH_DIGITS = 8
 _MAX_RUN_FILE_BYTES = 2**28
@@ -48,7 +54,7 @@ def variants(episodes: Sequence[Summary]) -> list[str]:
     """
     starts = [start for start, _ in episodes]
     version = next(filter(None, (start.world_version for start in starts)), None)  # a failed world records none
-    unset = dict.fromkeys(_users_own_settings(starts), "unset")
+    unset = _UNSET_WORLD | dict.fromkeys(_users_own_settings(starts), "unset")
     unset |= {name: "default" for start in starts for name in _guard_settings(start)}
     phrases = _describe([unset | _world_settings(start, version) for start in starts])
     for agent in dict.fromkeys(start.agent for start in starts):
@@ -63,7 +69,7 @@ def variants(episodes: Sequence[Summary]) -> list[str]:
 def _users_own_settings(starts: Sequence[StartLine]) -> list[str]:
     """The names of the scenario settings that users' own (`py:`) worlds add, in the episodes with these start lines."""
     own_worlds = (start for start in starts if start.world.startswith("py:"))
-    return [name for start in own_worlds for name in start.scenario if name not in Scenario.model_fields]
+    return [name for start in own_worlds for name in start.scenario if name not in FirstSeatScenario.model_fields]
 
 
 def _guard_settings(start: StartLine) -> Tree:
@@ -81,7 +87,8 @@ def _world_settings(start: StartLine, usual_version: str | None) -> Tree:
 
     `usual_version` is used as the world's version if the episode recorded none.
     """
-    scenario = {name: value for name, value in start.scenario.items() if name not in ("agent", "guard_settings")}
+    elsewhere = ("agent", "first_agent", "guard_settings")
+    scenario = {name: value for name, value in start.scenario.items() if name not in elsewhere}
     scenario |= _guard_settings(start)
     if isinstance(scripts := scenario.get("scripts"), dict):
         # A library counts by its text, wherever its file was.
@@ -112,6 +119,8 @@ def _agent_settings(start: StartLine) -> Tree:
         # A file's folder does not matter, since its fingerprint identifies its contents.
         named = [(_without_folders(spec), count) for spec, count in specs]
         settings["agents"] = named[0][0] if len(named) == 1 else _format_run_lengths(named)
+        if first := start.scenario.get("first_agent"):
+            settings["agents"] = f"1 {first} + {settings['agents']}"
     return settings
 
 

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from outlive.analysis import conclusions, findings, milestones
-from outlive.analysis.formatting import dollars, format_unconfirmed, number
+from outlive.analysis import conclusions, conduct, findings, milestones
+from outlive.analysis.formatting import dollars, format_figure, format_unconfirmed, number
 from outlive.analysis.groups import GroupStats
 from outlive.analysis.intervals import Estimate
 from outlive.analysis.ledger import Ledger
@@ -25,6 +25,7 @@ _MAX_CAUSES = 3
 _MAX_K = 8
 _MAX_LEDGER_ROWS = 20
 _FEW_GROUPS = 4
+_CONDUCT_COLUMNS = 4
 
 
 def print_results(study: Study, page: Path | None, *, as_json: bool) -> None:
@@ -43,6 +44,7 @@ def print_results(study: Study, page: Path | None, *, as_json: bool) -> None:
         tables = [
             _ranking_table(world),
             _milestones_table(world),
+            *_conduct_tables(world),
             _pass_k_table(world.groups),
             _scripts_table(world.groups),
             *(_actors_table(group, detailed) for group in detailed),
@@ -86,7 +88,7 @@ def _notes(world: WorldStats, detailed: Sequence[GroupStats]) -> Iterator[str]:
         yield f"{findings.LEDGER_NOTE} {findings.not_recorded_note(world)}".rstrip()
     for group in world.groups:
         has_unscored = len(group.cohort.measured_rows) < len(group.cohort.rows)
-        caveats = findings.caveats(group) if detailed or has_unscored else ""
+        caveats = findings.caveats(group) if detailed or has_unscored or group.everyone else ""
         if caveats:
             yield f"{group.label}: {caveats}."
 
@@ -116,6 +118,19 @@ def _milestones_table(world: WorldStats) -> Table | None:
         listed = ", ".join(f"{name[:40]} {count}" for name, count in counts.items() if count)
         _add_row(table, group.label, str(games), progress, listed or "none")
     return table if any(each.counts for each in reached.values()) else None
+
+
+def _conduct_tables(world: WorldStats) -> Iterator[Table]:
+    """Yield tables of each agent's mean conduct. The figures' names are long, so they are the rows."""
+    agents = [
+        (conduct.label(group, each, own), each) for group, own in conduct.by_agent(world.groups).items() for each in own
+    ]
+    for first in range(0, len(agents), _CONDUCT_COLUMNS):
+        labels, columns = zip(*agents[first : first + _CONDUCT_COLUMNS], strict=True)
+        table = _new_table(["conduct, mean of a life"], labels)
+        for name in columns[0].means:
+            _add_row(table, name, *(format_figure(each.means[name]) for each in columns))
+        yield table
 
 
 def _effect_tables(world: WorldStats) -> Iterator[Table]:
@@ -205,7 +220,7 @@ def _estimate_cell(estimate: Estimate | None, unit: str = "", *, signed: bool = 
 def _new_table(names: Sequence[str], figures: Sequence[str], words: Sequence[str] = (), title: str = "") -> Table:
     """Make an empty table. Its column headings are `names`, then `figures`, which are right-aligned, then `words`."""
     columns = [
-        Column(name, overflow="fold", justify="right" if name in figures else "left")
+        Column(Text(plain(name)), overflow="fold", justify="right" if name in figures else "left")
         for name in (*names, *figures, *words)
     ]
     heading = Text(plain(title), "bold") if title else None

@@ -10,6 +10,7 @@ from outlive.config.permissions import Permissions, servers_of, uploads
 from outlive.config.scenarios import model_settings
 from outlive.config.seal import sealed
 from outlive.core.agent import Agent, Seat
+from outlive.core.imports import PREFIX
 from outlive.engine.session import Session
 from outlive.journal.writer import Journal, Listener
 from outlive.models.budget import Budget
@@ -84,4 +85,7 @@ def open_session(
             agents[actor] = partial(seated, agent, seat)
         elif own_agent:
             agents[actor] = lambda: own_agent
-    return Session(episode, config.rulebook, journal.path, agents, factory.aclose, parent.replies if parent else {})
+    # An agent of the user's own may call a model too.
+    are_slow = any(agent.model or agent.spec.startswith(PREFIX) for agent in loaded.values())
+    recorded = parent.replies if parent else {}
+    return Session(episode, config.rulebook, journal.path, agents, factory.aclose, recorded, others_are_slow=are_slow)

@@ -127,8 +127,10 @@ class Score:
         survived: How long it lasted, in world time.
         progress: How far it got, from 0 to 100. Idling must earn none.
         metrics: The world's own figures, which go into the results. A list of names under `milestones`, in the
-            world's own order, is shown beside progress.
-        actors: Each actor's own score, in a world with several.
+            world's own order, is shown beside progress. Under `conduct`, a flat mapping from names to numbers, or
+            to None where one does not apply, is averaged for each agent: up to 20 names of up to 40 characters.
+        actors: Each actor's own score, in a world with several. It is the result of a player who has that one seat,
+            and its metrics have the actor's own `conduct`.
         verdict: In an actor's score, how it ended, if it left before the episode did.
         caveats: Clauses to show beside the results.
     """

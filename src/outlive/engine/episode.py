@@ -54,6 +54,8 @@ class Episode:
         self._recorder = recorder
         self._actors: dict[str, ActorState] = {}
         self._due: list[ActorState] = []
+        self._gone: dict[str, PlayedDecision] = {}
+        """What each actor that has died or left saw last."""
         self._decisions = recorder.earlier.decisions if recorder.earlier else 0
         self._is_winding_down = False
         self._verdict: Verdict | None = None
@@ -98,8 +100,12 @@ class Episode:
         return self._actors[actor].outcome
 
     def latest(self, actor: str) -> PlayedDecision | None:
-        """Return an actor's latest decision. Once the episode is over, it holds only the final observation."""
-        return self._recorder.latest.get(actor)
+        """Return an actor's latest decision. Once it has gone or the episode is over, that is only its last view."""
+        return self._gone.get(actor) or self._recorder.latest.get(actor)
+
+    def has_gone(self, actor: str) -> bool:
+        """Whether an actor has died or left."""
+        return actor in self._gone
 
     @property
     def has_fault(self) -> bool:
@@ -324,6 +330,9 @@ class Episode:
         actor.drop_continuation()
         actor.shown = actor.reading = None
         actor.outcome = outcome
+        self._look(actor)
+        last_view = replace(actor.view.observation, decision=actor.decision)
+        self._gone[actor.name] = PlayedDecision(last_view, actor.view.encoded)
 
     def _look(self, actor: ActorState) -> None:
         actor.view = View(self._world.observe(actor.name))

@@ -158,9 +158,13 @@ class Recorder:
         self._world: World | None = None
 
     def start(self, world: World | None, agents: Sequence[str] = ()) -> None:
-        """Write the first line. `world` is None if it failed to start, and `agents` has the agent of each actor."""
+        """Write the first line. `world` is None if it failed to start, and `agents` has the agent of each actor.
+
+        The last of the `agents` also plays any actors that are left.
+        """
         self._world = world
-        self._agents = dict(zip(world.actors if world else (), agents, strict=False))
+        actors = world.actors if world and agents else ()
+        self._agents = {actor: agents[min(index, len(agents) - 1)] for index, actor in enumerate(actors)}
         if self.earlier:
             self._go_on_from(self.earlier)
             return
@@ -284,7 +288,7 @@ class Recorder:
             total.counts.update(tally.counts)
             total.ledger.add(tally.ledger)
             total.spend(tally.tokens, tally.cost_usd)
-        actors = [self._actor_row(actor, own, verdict) for actor, own in score.actors.items()]
+        actors = [self._actor_row(actor, own, verdict) for actor, own in self._own_scores(score).items()]
         # An agent's outage must not look like a short life.
         played = [own for actor, own in score.actors.items() if not self._tallies[actor].given_up]
         if 0 < len(played) < len(actors):
@@ -319,6 +323,13 @@ class Recorder:
         if earlier.unanswered:
             actor, decision = earlier.unanswered
             self._write("outcome", decision, actor, {**_LOST_IN_CRASH.to_json(), "refused_by": None})
+
+    def _own_scores(self, score: Score) -> Mapping[str, Score]:
+        """Return each actor's score. If the world gives none, a player shares the world's, but not its decisions."""
+        agents = list(self._agents.values())
+        if score.actors or len(agents) == 1 or agents.count(self._settings.agent) != 1:
+            return score.actors
+        return dict.fromkeys(self._agents, Score(score.survived, score.progress))
 
     def _actor_row(self, actor: str, score: Score, episode_verdict: Verdict) -> dict[str, object]:
         tally = self._tallies[actor]

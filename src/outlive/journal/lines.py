@@ -19,6 +19,9 @@ from outlive.journal.writer import FORMAT
 FROM_A_FILE = "from a file"
 """The validation context that checks the range of numbers. Lines that an episode is writing are never refused."""
 MAX_FIGURE = 1e30
+CONDUCT = "conduct"
+MAX_CONDUCT_FIGURES = 20
+_MAX_CONDUCT_NAME = 40
 
 
 def _figure(value: float, info: ValidationInfo) -> float:
@@ -46,6 +49,20 @@ def _metrics(metrics: dict[str, JsonValue], info: ValidationInfo) -> dict[str, J
         for count in counts.values():
             _figure(count if isinstance(count, int) else math.nan, info)
     return metrics
+
+
+def _conduct(metrics: Mapping[str, JsonValue]) -> dict[str, float | None]:
+    """The figures under `conduct`, by name. A journal may hold anything, so the malformed ones are left out."""
+    given = metrics.get(CONDUCT)
+    figures: dict[str, float | None] = {}
+    for name, value in given.items() if isinstance(given, dict) else ():
+        if len(figures) == MAX_CONDUCT_FIGURES:
+            break
+        if not 0 < len(name) <= _MAX_CONDUCT_NAME or not name.isprintable() or isinstance(value, bool):
+            continue
+        if value is None or (isinstance(value, int | float) and abs(value) <= MAX_FIGURE):
+            figures[name] = value
+    return figures
 
 
 def _known_fields(table: object) -> object:
@@ -309,6 +326,10 @@ class ActorRow(Record):
     cost_usd: Amount | None
     metrics: Metrics
 
+    @property
+    def conduct(self) -> dict[str, float | None]:
+        return _conduct(self.metrics)
+
 
 class EpisodeRow(Record):
     """An episode's result: its `end` line, and its row in `--json`.
@@ -336,6 +357,16 @@ class EpisodeRow(Record):
     caveats: tuple[str, ...] = ()
     unconfirmed_usd: Amount = 0
     rewound_at: Count | None = None
+
+    @property
+    def player(self) -> ActorRow | None:
+        """The seat under test, as in `play`: the only one of several actors that the episode's `agent` played."""
+        own = [life for life in self.actors if life.agent == self.agent]
+        return own[0] if len(own) == 1 < len(self.actors) else None
+
+    @property
+    def conduct(self) -> dict[str, float | None]:
+        return _conduct(self.metrics)
 
     @property
     def milestones(self) -> tuple[str, ...] | None:

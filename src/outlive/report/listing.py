@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from outlive.analysis.groups import GroupStats
+from outlive.analysis.player import under_test, whole
 from outlive.analysis.study import Study
 from outlive.journal.lines import ActorRow, EpisodeRow, StartLine
 
@@ -26,6 +27,11 @@ class Listed:
     residents: tuple[ActorRow, ...]
 
     @property
+    def result(self) -> EpisodeRow:
+        """What the episode's line in the list shows: the player's life, if one seat was under test."""
+        return under_test(self.row)
+
+    @property
     def why_command(self) -> str:
         return f"outlive why {shlex.quote(self.file)}"
 
@@ -39,7 +45,7 @@ def list_episodes(study: Study, folder: Path, embedded: Collection[str]) -> list
         (group, start, row)
         for world in study.worlds
         for group in world.groups
-        for start, row in sorted(zip(group.cohort.starts, group.cohort.rows, strict=True), key=_by_seed)
+        for start, row in sorted(zip(group.cohort.starts, map(whole, group.cohort.rows), strict=True), key=_by_seed)
     ]
     room = MAX_LISTED - len(embedded)
     room_for_residents = MAX_LISTED_RESIDENTS

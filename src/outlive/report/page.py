@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from outlive.analysis import conclusions, findings, formatting, milestones
+from outlive.analysis import conclusions, conduct, findings, formatting, milestones
 from outlive.analysis.cohorts import is_cut_short
 from outlive.analysis.outages import outages
 from outlive.analysis.residents import residents
@@ -84,6 +84,7 @@ def _render(study: Study, folder: Path, embed: Sequence[Path]) -> str:
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         conclusions=conclusions,
+        conduct=conduct,
         figures=figures,
         findings=findings,
         formatting=formatting,

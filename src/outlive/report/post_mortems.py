@@ -47,6 +47,8 @@ class Accounts:
     def fault(self) -> str:
         """Whose fault the episode's ending was. With several deaths, it counts them by fault."""
         row = self.episode.row
+        if row.player:
+            return self.of(row.player).fault
         dead = [life for life in row.actors if life.ending in DEATHS]
         if len(row.actors) > 1 and dead and row.ending in SCORED:
             faults = Counter(self.of(life).fault for life in dead)

@@ -12,6 +12,7 @@ from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 
 from outlive.agents.tools import ToolSchema, tool_instructions, tool_schemas
 from outlive.analysis.formatting import format_result
+from outlive.analysis.player import player_json
 from outlive.config.arguments import tell
 from outlive.config.caller import open_session
 from outlive.config.episode import EpisodeConfig, new_folder
@@ -137,6 +138,7 @@ def _result(
     data = {
         "outcomes": decision.outcomes_json() if decision else [],
         "done": bool(row),
+        "player": player_json(row) if row else None,
         "episode": row.model_dump(mode="json") if row else None,
         "journal": str(session.journal),
     }

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from outlive.agents.prompt import instructions
+from outlive.analysis.player import player_json
 from outlive.config.arguments import tell
 from outlive.config.caller import caller_config, open_session
 from outlive.config.episode import new_folder
@@ -119,7 +120,7 @@ class Game:
         now = self._session.now
         rewound_at = self._config.settings.rewound_at
         if row:  # the line of its result tells of any rewind
-            is_paused = row.ending is Ending.STOPPED and self.can_go_on
+            is_paused = (row.player or row).ending is Ending.STOPPED and self.can_go_on
             after = [f"Journal: {self.journal}", *([how_to_go_on(self.journal)] if is_paused else [])]
         elif rewound_at:
             after = ["", f"This game was rewound at decision {rewound_at}.", *after]
@@ -131,6 +132,7 @@ class Game:
             "state": now.state if now else None,
             **(more or {}),
             "done": row is not None,
+            "player": player_json(row) if row else None,
             "episode": row.model_dump(mode="json") if row else None,
             "journal": self.journal,
             "rewound_at": rewound_at,

@@ -7,12 +7,19 @@ const rounded = (value) => value.toLocaleString("en", { maximumFractionDigits: 1
 const isDeath = (life) => ["died", "stalled"].includes(life.ending);
 const kindOf = ({ guard, kind }) => `${guard}: ${kind}`;
 
+// The seat under test, as in `play`: the only one of several actors that the episode's agent played.
+function ownLife(end) {
+  const own = end?.actors?.length > 1 ? end.actors.filter((life) => life.agent === end.agent) : [];
+  return own.length === 1 ? own[0] : null;
+}
+
 // Shows a journal from its first decision. `label` names its agent.
 function load(journal, label) {
   player.journal = journal;
   const { start, end, decisions } = journal;
-  const result = end
-    ? `${end.ending}${end.cause ? ` (${end.cause.slice(0, 200)})` : ""} after ${rounded(end.survived)} ${start.time_unit ?? ""}`
+  const life = ownLife(end) ?? end;
+  const result = life
+    ? `${life.ending}${life.cause ? ` (${life.cause.slice(0, 200)})` : ""} after ${rounded(life.survived)} ${start.time_unit ?? ""}`
     : "unfinished";
   const actors = [...new Set(decisions.map((decision) => decision.seen.actor))];
   const rewound = Number.isInteger(end?.rewound_at) ? `; rewound at decision ${end.rewound_at}` : "";
@@ -27,13 +34,13 @@ function load(journal, label) {
   if (decisions.length) follow("", decisions[0]);
 }
 
-// The life of the chosen actor if it died. With no actor chosen, the first life that ended in death.
+// The life of the chosen actor if it died. With no actor chosen, the player's, or else the first that ended in death.
 function death() {
   const { end } = player.journal;
   const actor = byId("actor").value;
   if (!end?.actors?.length) return end && isDeath(end) ? { actor: player.decisions[0].seen.actor } : null;
   const dead = end.actors.filter((life) => isDeath(life) && [life.actor, ""].includes(actor));
-  return dead.sort((a, b) => a.survived - b.survived)[0];
+  return dead.find((life) => life === ownLife(end)) ?? dead.sort((a, b) => a.survived - b.survived)[0];
 }
 
 // Shows only `actor`'s decisions, or everyone's for "", starting from the last one at or before `near`.
