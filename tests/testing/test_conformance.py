@@ -17,6 +17,11 @@ class TestFishery(WorldConformance):
     world = "town:fishery"
 
 
+class TestFisheryWithANewcomerAndAHiddenHorizon(WorldConformance):
+    world, seeds = "town:fishery", (1, 2)
+    settings = {"newcomer": "greedy", "newcomer_month": 2, "hidden_horizon": True}  # noqa: RUF012
+
+
 def test_it_finds_an_observation_that_changes_the_world(monkeypatch):
     def observe(world, actor):
         world._town.announce("Somebody looked.")

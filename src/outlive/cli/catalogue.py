@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from outlive.cli.output import show
 from outlive.config import registry
@@ -51,7 +52,8 @@ def _settings(values: BaseModel, prefix: str) -> Iterator[str]:
     fields = type(values).model_fields
     dumped = values.model_dump(mode="json", exclude={"description"})
     # A setting that journals leave out while it is unset is not in the dump.
-    unset = {key: None for key, field in fields.items() if field.description and getattr(values, key) is None}
+    left_out = [key for key, field in fields.items() if field.description and field.exclude_if and key not in dumped]
+    unset = {key: to_jsonable_python(getattr(values, key)) for key in left_out if getattr(values, key) != {}}
     for key, value in (dumped | unset).items():
         description = fields[key].description
         group = getattr(values, key)

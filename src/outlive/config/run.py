@@ -143,8 +143,9 @@ class RunConfig(Experiment):
         """Complete `config` with the agent and this run's settings, and check that it may be played."""
         label = agent.label
         if spec := agent.agent:
+            label = label or spec  # a world may keep some seats for agents of its own
             if spec.startswith(f"{SPATIAL}:"):  # so that `resume` finds the folder from anywhere
-                label, spec = label or spec, located(spec, Path.cwd())
+                spec = located(spec, Path.cwd())
             config = replace(config.played_by(spec), origins={spec: agent.origin} if agent.origin else config.origins)
         source = f"{self._file} ({config.settings.world})" if self._file else config.settings.world
         self.permissions.check_host_access(source, config)
