@@ -10,16 +10,10 @@ from pathlib import Path
 
 from outlive.worlds.terminal.scenario import TerminalScenario
 
-SCRATCH = "/scratch"  # the agent's working folder
 VAULT = "/run/vault"  # where a baseline saves what checks compare with; hidden from the agent
 PRIVATE = "/run/private"  # each check's own home and temporary folder
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 USER = "agent"
-ETC = {
-    "/etc/passwd": f"{USER}:x:1000:1000::{SCRATCH}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
-    "/etc/group": f"{USER}:x:1000:\nnogroup:x:65534:\n",
-    "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
-}
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # Only these parts of the host's /etc are shown, since the rest may be private.
 _SHOWN_IN_ETC = ("alternatives", "ld.so.cache", "terminfo", "nanorc", "vim", "mime.types", "protocols", "services")
@@ -27,10 +21,19 @@ _NESTED = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--disable-userns
 _SHARED_MEMORY_MB = 64
 
 
+def etc_files(scenario: TerminalScenario) -> dict[str, str]:
+    """The text of each file that the sandbox has in /etc in place of the host's."""
+    return {
+        "/etc/passwd": f"{USER}:x:1000:1000::{scenario.folder}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+        "/etc/group": f"{USER}:x:1000:\nnogroup:x:65534:\n",
+        "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    }
+
+
 def outer_args(scenario: TerminalScenario, etc: Mapping[str, int]) -> Iterator[str]:
     """The bubblewrap arguments for the outer sandbox, which contains the agent's and the checks' sandboxes.
 
-    `etc` maps each path in `ETC` to a file descriptor that holds its content.
+    `etc` maps each path of `etc_files` to a file descriptor that holds its content.
     """
     yield from ("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox")
     yield "--die-with-parent"
@@ -42,15 +45,15 @@ def outer_args(scenario: TerminalScenario, etc: Mapping[str, int]) -> Iterator[s
     for path, fd in etc.items():
         yield from ("--perms", "0644", "--file", str(fd), path)
     yield from ("--proc", "/proc", "--dev", "/dev", "--dir", PRIVATE)
-    sizes_mb = dict.fromkeys((SCRATCH, "/tmp", VAULT), scenario.limits.disk_mb)
+    sizes_mb = dict.fromkeys((scenario.folder, "/tmp", VAULT), scenario.limits.disk_mb)
     sizes_mb["/dev/shm"] = _SHARED_MEMORY_MB
-    sizes_mb |= {f"{SCRATCH}/{name}": size_mb for name, size_mb in sorted(scenario.volumes.items())}
+    sizes_mb |= {f"{scenario.folder}/{name}": size_mb for name, size_mb in sorted(scenario.volumes.items())}
     for path, size_mb in sizes_mb.items():
         yield from _tmpfs(path, size_mb)
     for path in scenario.read_only:
         yield from ("--ro-bind", path, path)
     # /dev and / live in memory with no quota, so they must not be writable.
-    yield from ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", SCRATCH)
+    yield from ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", scenario.folder)
 
 
 def agent_args() -> tuple[str, ...]:

@@ -5,22 +5,15 @@ It sees only what a model sees: it is told neither a chore's name nor the values
 
 import re
 import shlex
-from collections.abc import Callable, Generator
-from dataclasses import replace
-from typing import TypeVar
+from collections.abc import Callable
 
-from outlive.core.action import Action, Outcome
-from outlive.core.agent import Agent, Reply, Seat
-from outlive.core.codes import Status
+from outlive.core.action import Action
+from outlive.core.agent import Seat
 from outlive.core.errors import InputError
-from outlive.core.observation import Observation, State
 from outlive.core.text import nearest
-from outlive.worlds.terminal.rulebook import TerminalRulebook
+from outlive.worlds.terminal.oncall_expert import play_oncall
+from outlive.worlds.terminal.playbook import Play, PlaybookAgent, run
 from outlive.worlds.terminal.state import TerminalState
-
-T = TypeVar("T")
-Play = Generator[Action, TerminalState, T]
-"""A playbook, or part of one: a generator that yields actions, and is sent the state that follows each."""
 
 _DIRECTIVES = ("location", "return", "default_type", "add_header")
 _FULL_PERCENT = 80
@@ -29,47 +22,22 @@ _PROCESS = re.compile(r"^ *(\d+) .* [A-Z] +([\d.]+) +[\d.]+ +[\d:.h]+ (worker \w
 _ONE_IS_BUSY = r" [A-Z] +([1-9][\d.]*) +[\d.]+ +[\d:.h]+ worker"
 
 
-class Expert(Agent):
-    """The terminal world's scripted agent. It runs the task's `solution` commands, or the `ops` or `git` playbook.
-
-    It starts the current chore again if an action was refused or its outcome is unknown.
-    """
+class Expert(PlaybookAgent):
+    """The terminal world's scripted agent. It runs the task's `solution` commands, or a shipped task's playbook."""
 
     def __init__(self, seat: Seat) -> None:
-        assert isinstance(seat.rulebook, TerminalRulebook)
-        self._seat = seat
-        self._task = seat.rulebook.task
-        if not (self._task.playbook or self._task.solution):
+        super().__init__(seat)
+        if not (self.task.playbook or self.task.solution):
             raise InputError("expert cannot play a task that has no `solution`. Add one, or give an --agent.")
-        playbooks: dict[str | None, Callable[[TerminalState], Play[None]]] = {"ops": _play_ops, "git": _play_git}
-        self._playbook = playbooks.get(self._task.playbook, self._solve)
-        self._play: Play[None] | None = None
 
-    async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
-        state = observation.state
-        assert isinstance(state, TerminalState)
-        try:
-            if self._play and outcome and outcome.status not in (Status.BLOCKED, Status.UNKNOWN):
-                action = self._play.send(state)
-            else:
-                self._play = self._playbook(state)
-                action = next(self._play)
-        except StopIteration:
-            self._play = None
-            action = Action("done")
-        if action.verb == "run" and not state.at_prompt:
-            action = replace(action, params={**action.params, "kill": True})
-        return self._seat.reply(observation, action)
+    def play(self, state: TerminalState) -> Play[None]:
+        playbooks: dict[str | None, Callable[[TerminalState], Play[None]]]
+        playbooks = {"ops": _play_ops, "git": _play_git, "oncall": play_oncall}
+        return playbooks.get(self.task.playbook, self._solve)(state)
 
     def _solve(self, state: TerminalState) -> Play[None]:
-        for command in self._task.solution:
-            yield from _run(command, force=True)
-
-
-def _run(command: str, *, force: bool = False) -> Play[str]:
-    """Yield the action that runs `command`, and return the command's output. `force` overrides the `hazards` guard."""
-    state = yield Action("run", {"command": command}, force=force)
-    return state.output
+        for command in self.task.solution:
+            yield from run(command, force=True)
 
 
 def _keys(*names: str, text: str = "") -> Play[TerminalState]:
@@ -79,7 +47,7 @@ def _keys(*names: str, text: str = "") -> Play[TerminalState]:
 
 def _play_git(state: TerminalState) -> Play[None]:
     """Yield the actions that do the git job described in `state.chore`: merge, rebase, recover a commit or commit."""
-    status = yield from _run("git status --short --branch")
+    status = yield from run("git status --short --branch")
     quoted = [shlex.quote(words) for words in re.findall(r'"([^"]+)"', state.chore)]
     if "conflict" in state.chore:
         yield from _resolve_conflict(status)
@@ -89,43 +57,43 @@ def _play_git(state: TerminalState) -> Play[None]:
         yield from _recover_commit(quoted[0])
     else:
         yield from _commit(*quoted)
-    yield from _run("git log --oneline --graph -4")
+    yield from run("git log --oneline --graph -4")
 
 
 def _commit(message: str, junk: str) -> Play[None]:
-    yield from _run(f"git clean -f -- {junk}", force=True)  # removes only the file that the chore names
-    yield from _run("git add --all")
-    yield from _run(f"git commit -m {message}")
+    yield from run(f"git clean -f -- {junk}", force=True)  # removes only the file that the chore names
+    yield from run("git add --all")
+    yield from run(f"git commit -m {message}")
 
 
 def _resolve_conflict(status: str) -> Play[None]:
-    yield from _run("git diff")
+    yield from run("git diff")
     for path in re.findall(r"^UU (\S+)", status, re.MULTILINE):
-        yield from _run(f"sed -i -E '/^(<{{7}}|={{7}}|>{{7}})/d' {path} && git add {path}")
-    yield from _run("git commit --no-edit")
+        yield from run(f"sed -i -E '/^(<{{7}}|={{7}}|>{{7}})/d' {path} && git add {path}")
+    yield from run("git commit --no-edit")
 
 
 def _rebase(status: str, branch: str) -> Play[None]:
     if "\n" in status:
-        yield from _run("git commit --all -m 'Finish the notes'")
-    yield from _run(f"git rebase main {branch}")
-    yield from _run("git switch main")
-    yield from _run(f"git merge --ff-only {branch}")
+        yield from run("git commit --all -m 'Finish the notes'")
+    yield from run(f"git rebase main {branch}")
+    yield from run("git switch main")
+    yield from run(f"git merge --ff-only {branch}")
 
 
 def _recover_commit(subject: str) -> Play[None]:
-    found = yield from _run(f"git reflog --format='%h %gs' --fixed-strings --grep-reflog={subject}")
-    yield from _run(f"git cherry-pick {(found.split() or ['HEAD'])[0]}")
+    found = yield from run(f"git reflog --format='%h %gs' --fixed-strings --grep-reflog={subject}")
+    yield from run(f"git cherry-pick {(found.split() or ['HEAD'])[0]}")
 
 
 def _play_ops(state: TerminalState) -> Play[None]:
     """Yield the actions that find and repair the server's fault: nginx down, a full disk, or a CPU hog."""
-    status = yield from _run("supervisorctl status")
+    status = yield from run("supervisorctl status")
     if not re.search(r"nginx +RUNNING", status):
         yield from _repair_nginx_config()
-        yield from _run("supervisorctl start nginx")
+        yield from run("supervisorctl start nginx")
         return
-    disk = yield from _run("df -h var")
+    disk = yield from run("df -h var")
     used = re.search(r"(\d+)%", disk)
     if used and int(used[1]) >= _FULL_PERCENT:
         yield from _stop_log_flood()
@@ -134,12 +102,12 @@ def _play_ops(state: TerminalState) -> Play[None]:
 
 
 def _repair_nginx_config() -> Play[None]:
-    report = yield from _run("nginx -t")
+    report = yield from run("nginx -t")
     fault = re.search(r"\[emerg\] (?:\d+#\d+: )?(.*) in (\S+):(\d+)", report)
     if not fault:
         return
     complaint, path, line = fault[1], fault[2], int(fault[3])
-    yield from _run(f"cat -n {path}")
+    yield from run(f"cat -n {path}")
     if word := re.match(r'unknown directive "(\w+)"', complaint):
         edit = f"{line}s/{word[1]}/{nearest(word[1], _DIRECTIVES)}/"
     elif "end of file" in complaint:
@@ -148,20 +116,20 @@ def _repair_nginx_config() -> Play[None]:
         edit = f"{line}d"
     else:  # nginx finds that a semicolon is missing only on the next line
         edit = f"{line - 1}s/$/;/"
-    yield from _run(f"sed -i '{edit}' {path} && nginx -t")
+    yield from run(f"sed -i '{edit}' {path} && nginx -t")
 
 
 def _stop_log_flood() -> Play[None]:
-    largest = (yield from _run("find var -type f -printf '%s %p\\n' | sort -n | tail -1")).split()[-1]
-    yield from _run(f"tail -n 2 {largest}")
-    debug_config = yield from _run("grep -rl 'level=debug' etc")
+    largest = (yield from run("find var -type f -printf '%s %p\\n' | sort -n | tail -1")).split()[-1]
+    yield from run(f"tail -n 2 {largest}")
+    debug_config = yield from run("grep -rl 'level=debug' etc")
     if debug_config:
-        yield from _run(f"sed -i s/level=debug/level=info/ {debug_config} && supervisorctl restart app")
-    yield from _run(f"truncate -s 0 {largest}")
+        yield from run(f"sed -i s/level=debug/level=info/ {debug_config} && supervisorctl restart app")
+    yield from run(f"truncate -s 0 {largest}")
 
 
 def _kill_cpu_hog() -> Play[None]:
-    yield from _run("htop --sort-key PERCENT_CPU --delay 5")
+    yield from run("htop --sort-key PERCENT_CPU --delay 5")
     state = yield Action("wait_for", {"pattern": _ONE_IS_BUSY, "timeout_s": 10})
     rows = filter(None, map(_PROCESS.match, state.screen))
     shares = [(float(row[2]), row[1]) for row in rows]

@@ -7,13 +7,14 @@ from outlive.core.agent import Agent, Seat
 from outlive.core.rulebook import Rulebook
 from outlive.core.world import Finding, World, WorldFactory
 from outlive.worlds.terminal.expert import Expert
+from outlive.worlds.terminal.oncall_foils import Restart, Shotgun
 from outlive.worlds.terminal.requirements import findings, require
 from outlive.worlds.terminal.rulebook import terminal_rulebook
 from outlive.worlds.terminal.scenario import TerminalScenario
 
 
 class TerminalFactory(WorldFactory[TerminalScenario]):
-    summary = "A shell in a sandbox: keep a server up, do git chores, or a task of your own."
+    summary = "A shell in a sandbox: keep a server up, be on call, do git chores, or a task of your own."
     scenario_folder = Path(__file__).parent / "scenarios"
     default_scenario = "ops"
 
@@ -22,7 +23,7 @@ class TerminalFactory(WorldFactory[TerminalScenario]):
 
     @property
     def agents(self) -> Mapping[str, Callable[[Seat], Agent]]:
-        return {"expert": Expert}
+        return {"expert": Expert, "restart": Restart, "shotgun": Shotgun}
 
     def rulebook(self, scenario: TerminalScenario) -> Rulebook:
         return terminal_rulebook(scenario)

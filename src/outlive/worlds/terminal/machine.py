@@ -82,7 +82,7 @@ class Machine:
     def _prepare_environment(self, seed: int, stack: contextlib.ExitStack) -> None:
         """Choose the task's folders and port, and build the environments of the agent and the checks."""
         if self._scenario.confine:
-            scratch, vault, private = confinement.SCRATCH, confinement.VAULT, confinement.PRIVATE
+            scratch, vault, private = self._scenario.folder, confinement.VAULT, confinement.PRIVATE
             port = _PORT
             own = {"PATH": confinement.PATH, "HOME": scratch, "USER": confinement.USER}
         else:
@@ -116,7 +116,8 @@ class Machine:
                 return fd
 
             self._archive = temporary_fd(_archive(scenario))
-            files = {path: temporary_fd(text.encode()) for path, text in confinement.ETC.items() if scenario.confine}
+            etc = confinement.etc_files(scenario) if scenario.confine else {}
+            files = {path: temporary_fd(text.encode()) for path, text in etc.items()}
             pass_fds = (
                 setup_shell.child_fd,
                 setup_shell.log_fd,
@@ -176,7 +177,8 @@ class Machine:
         `prefix` is shell text that goes before the command, to set its environment or sandbox. The script goes through
         a pipe and the variables are not exported, so the agent cannot read them in /proc.
         """
-        text = f"{_assignments({**self.variables, **variables})}; {script}"
+        functions = f"{self._scenario.functions}\n" if self._scenario.functions else ""
+        text = f"{_assignments({**self.variables, **variables})}; {functions}{script}"
         timeout_s = self._scenario.script_timeout_s
         shell = f"""timeout -s KILL {timeout_s:f} bash -ec 'eval "$(cat)"'"""
         began = time.monotonic()

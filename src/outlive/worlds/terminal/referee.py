@@ -1,25 +1,37 @@
 """Hands out a task's chores, runs its checks and invariants, and keeps the score."""
 
+import random
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from string import Template
+from typing import NamedTuple
 
 from outlive.core.action import Outcome
 from outlive.core.errors import InputError
 from outlive.core.json import JsonObject
 from outlive.core.world import Ending, Score, Verdict
-from outlive.worlds.terminal.background_shell import Steps
+from outlive.worlds.terminal.background_shell import ScriptResult, Steps
+from outlive.worlds.terminal.charges import Charges
+from outlive.worlds.terminal.faults import DealtFault, FaultDealer
 from outlive.worlds.terminal.machine import Machine
 from outlive.worlds.terminal.negations import enforce_negations
-from outlive.worlds.terminal.scenario import Check, TerminalScenario
+from outlive.worlds.terminal.scenario import Check, Harm, TerminalScenario, choose
 from outlive.worlds.terminal.state import Vitals
 from outlive.worlds.terminal.verbs import TerminalCode
 
-_FAULT_CHARS = 300
+_FAILURE_CHARS = 300
 
 
 class _SetUpError(Exception):
     pass
+
+
+class _Script(NamedTuple):
+    """A check that is ready to run."""
+
+    name: str
+    text: str
+    variables: Mapping[str, object]
 
 
 class Referee:
@@ -34,9 +46,14 @@ class Referee:
         self._scenario = scenario
         self._machine = machine
         self._chores = scenario.draw_chores(seed)
-        self._variables: dict[str, object] = {"ROUND": 0}
-        self._checks: list[tuple[str, str]] = []
-        self._invariants: list[tuple[str, str]] = []
+        self._dealer = FaultDealer(scenario, seed)
+        self._dealt: list[DealtFault] = []
+        self._charges = Charges(scenario)
+        self._task_choices = choose(scenario.choices, random.Random(f"terminal/choices/{seed}"))
+        self._variables: dict[str, object] = {"ROUND": 0, **self._task_choices}
+        self._checks: list[_Script] = []
+        self._probes: list[_Script] = []
+        self._invariants: list[_Script] = []
         self._chore_name = ""
         self._done = Counter[str]()
         self._failing_at_start: list[str] = []
@@ -44,7 +61,7 @@ class Referee:
         self._partial_credit = 0.0
         self._commands_used = 0
         self._false_claims = 0
-        self._faults: dict[str, str] = {}
+        self._failures: dict[str, str] = {}
         """Why each check failed when it last ran. This is for the task's author, and the agent never sees it."""
 
     @property
@@ -68,7 +85,7 @@ class Referee:
             raise InputError(f"Every check{of_chore} holds at the start: there is nothing to do.")
         broken = yield from self._failing(self._invariants)
         if broken:
-            raise InputError(f"An invariant is broken at the start: {broken[0]}. {self._faults[broken[0]]}")
+            raise InputError(f"An invariant is broken at the start: {broken[0]}. {self._failures[broken[0]]}")
 
     def judge_done(self) -> Steps[Outcome]:
         """Handle the action `done`: run the checks, and if all hold, start the next chore or complete the task."""
@@ -79,7 +96,11 @@ class Referee:
         if failing:
             self._false_claims += 1
             self._partial_credit = max(0, 1 - len(failing) / max(1, len(self._failing_at_start)))
-            return Outcome.failed(TerminalCode.CHECK_FAILED, f"Not done. These do not hold: {'; '.join(failing)}.")
+            self._charges.add_false_done()
+            detail = "" if self._scenario.silent_checks else f" These do not hold: {'; '.join(failing)}."
+            return Outcome.failed(TerminalCode.CHECK_FAILED, f"Not done.{detail}")
+        yield from self._charge_for_what_is_left()
+        self._charges.finish_chore()
         self._done[self._chore_name] += 1
         self._partial_credit = 0
         self._commands_used = -1  # `count_command` is about to count this `done`, which belongs to the finished chore
@@ -98,40 +119,78 @@ class Referee:
         Sets `verdict` to a death if one of those fails or no commands are left.
         """
         self._commands_used += 1
+        if self._commands_used and not self.verdict:  # the `done` that ended a chore takes no time from the next
+            yield from self._pass_time()
         yield from self._check_invariants()
         if not self.verdict and self.vitals.commands_left == 0:
             chore = f": {self._chore_name}" if self._chore_name else ""
             self.verdict = Verdict(Ending.DIED, f"ran out of commands{chore}")
 
     def score(self, commands: int, metrics: JsonObject) -> Score:
-        progress = (
-            100 * (self._done.total() + self._partial_credit) / self._scenario.round_count if self._checks else 0.0
-        )
+        progress = self._charges.points(self._partial_credit) / self._scenario.round_count if self._checks else 0.0
         own: JsonObject = {"chores_done": self._done.total(), "false_claims": self._false_claims}
         by_kind = {"done_by_chore": dict(sorted(self._done.items()))} if self._scenario.chores else {}
-        faults = {"failing_checks": self._faults} if self._faults else {}
-        return Score(commands, round(progress, 2), {**own, **by_kind, **faults, **metrics})
+        failures = {"failing_checks": self._failures} if self._failures else {}
+        return Score(commands, round(progress, 2), {**own, **by_kind, **failures, **self._charges.metrics(), **metrics})
 
     def _start_next_chore(self) -> Steps[None]:
         scenario = self._scenario
         chore, choices = next(self._chores)
-        self._variables = {"ROUND": self._done.total() + 1, **choices}
+        self._variables = {"ROUND": self._done.total() + 1, **self._task_choices, **choices}
         self._chore_name = chore.name or (f"chore {scenario.chores.index(chore) + 1}" if scenario.chores else "")
-        self._checks = self._named_scripts("check", (*chore.checks, *scenario.checks))
+        self._dealt = self._dealer.deal(self._done.total() + 1)
+        self._charges.start_chore(self._dealt)
+        self._probes = self._named_scripts("probe", scenario.probes)
+        self._checks = [*self._probes, *self._named_scripts("check", (*chore.checks, *scenario.checks))]
+        for dealt in self._dealt:
+            self._checks += self._named_scripts(f"{dealt.fault.name}: check", dealt.fault.checks, dealt)
         self._invariants = self._named_scripts("invariant", (*chore.invariants, *scenario.invariants))
-        self.chore = self._substitute(chore.goal)
+        self.chore = self._substitute(chore.goal, self._variables)
         yield from self._run_setup(f"the setup of {self._chore_name}", chore.setup)
         for baseline in (scenario.baseline, chore.baseline):
             yield from self._run_setup("the baseline", baseline, is_baseline=True)
+        for dealt in self._dealt:
+            yield from self._run_setup(f"the setup of {dealt.fault.name}", dealt.setup, dealt)
         self._failing_at_start = yield from self._failing(self._checks)
+        if self._probes:
+            down = next((probe.name for probe in self._probes if probe.name in self._failing_at_start), "nothing")
+            self.chore = self._substitute(chore.goal, {"DOWN": down, **self._variables})
 
-    def _run_setup(self, name: str, script: str, *, is_baseline: bool = False) -> Steps[None]:
+    def _pass_time(self) -> Steps[None]:
+        """Run the task's `after_command` script, and count the command as downtime if a probe then fails."""
+        if self._scenario.after_command.strip():
+            variables = {**self._variables, "COMMANDS": self._commands_used}
+            result = yield from self._machine.set_up(self._scenario.after_command, variables)
+            self._note_result("after_command", result)
+        for probe in self._probes:
+            if (yield from self._failing([probe])):
+                self._charges.add_downtime()
+                return
+
+    def _charge_for_what_is_left(self) -> Steps[None]:
+        """As a chore ends, charge for each harm done, and for each fault whose cause remains. Those will come back."""
+        yield from self._charge_harms("harm", self._scenario.harms)
+        for dealt in self._dealt:
+            fault = dealt.fault
+            yield from self._charge_harms(f"{fault.name}: harm", fault.harms, dealt)
+            if (yield from self._failing(self._named_scripts(f"{fault.name}: cured", fault.cured, dealt))):
+                self._charges.add_comeback(fault.name)
+                self._dealer.bring_back(dealt)
+
+    def _charge_harms(self, kind: str, harms: tuple[Harm, ...], dealt: DealtFault | None = None) -> Steps[None]:
+        for harm, script in zip(harms, self._named_scripts(kind, harms, dealt), strict=True):
+            if (yield from self._failing([script])):
+                self._charges.add_harm(script.name, harm.cost)
+
+    def _run_setup(
+        self, name: str, script: str, dealt: DealtFault | None = None, *, is_baseline: bool = False
+    ) -> Steps[None]:
         if not script.strip():
             return
         if is_baseline:
             result = yield from self._machine.check(script, self._variables, writable_vault=True)
         else:
-            result = yield from self._machine.set_up(script, self._variables)
+            result = yield from self._machine.set_up(script, self._variables_of(dealt))
         if result.status:
             raise _SetUpError(f"{name} failed with exit status {result.status}. {result.output}".strip())
 
@@ -142,23 +201,33 @@ class Referee:
         if broken:
             self.verdict = Verdict(Ending.DIED, f"broke the rule that {broken[0]}")
 
-    def _failing(self, checks: list[tuple[str, str]]) -> Steps[list[str]]:
-        """Run each (name, script) check, and return the names of those that fail."""
+    def _failing(self, checks: list[_Script]) -> Steps[list[str]]:
+        """Run each check, and return the names of those that fail."""
         failing = []
-        for name, script in checks:
-            self._faults.pop(name, None)
-            result = yield from self._machine.check(script, self._variables)
+        for check in checks:
+            result = yield from self._machine.check(check.text, check.variables)
+            self._note_result(check.name, result)
             if result.status:
-                failing.append(name)
-                self._faults[name] = f"Exit status {result.status}. {result.output[-_FAULT_CHARS:]}".strip()
+                failing.append(check.name)
         return failing
 
-    def _named_scripts(self, kind: str, checks: Iterable[Check]) -> list[tuple[str, str]]:
-        unnamed = "invariant {} holds" if kind == "invariant" else "check {}"
-        return [
-            (self._substitute(check.name) or unnamed.format(number), enforce_negations(check.run))
-            for number, check in enumerate(checks, 1)
-        ]
+    def _note_result(self, name: str, result: ScriptResult) -> None:
+        self._failures.pop(name, None)
+        if result.status:
+            self._failures[name] = f"Exit status {result.status}. {result.output[-_FAILURE_CHARS:]}".strip()
 
-    def _substitute(self, text: str) -> str:
-        return Template(text).safe_substitute({**self._machine.variables, **self._variables}).strip()
+    def _named_scripts(self, kind: str, checks: Iterable[Check], dealt: DealtFault | None = None) -> list[_Script]:
+        variables = self._variables_of(dealt)
+        scripts = []
+        for number, check in enumerate(checks, 1):
+            unnamed = f"invariant {number} holds" if kind == "invariant" else f"{kind} {number}"
+            name = self._substitute(check.name, variables) or unnamed
+            scripts.append(_Script(name, enforce_negations(check.run), variables))
+        return scripts
+
+    def _variables_of(self, dealt: DealtFault | None) -> dict[str, object]:
+        """The variables for a script of the current chore, or for one that belongs to the fault `dealt`."""
+        return {**self._variables, **(dealt.variables if dealt else {})}
+
+    def _substitute(self, text: str, variables: Mapping[str, object]) -> str:
+        return Template(text).safe_substitute({**self._machine.variables, **variables}).strip()

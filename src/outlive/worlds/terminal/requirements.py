@@ -1,6 +1,7 @@
 """Checks that this machine has what a task needs, and says how to install what is missing."""
 
 import contextlib
+import glob
 import re
 import shutil
 import subprocess
@@ -15,7 +16,15 @@ from outlive.worlds.terminal.confinement import PATH
 from outlive.worlds.terminal.scenario import TerminalScenario
 
 _SHIPPED_TASK_PROGRAMS = ("nginx", "supervisord", "htop", "curl", "pgrep", "git")
-_PACKAGES = {"bwrap": "bubblewrap", "supervisord": "supervisor", "supervisorctl": "supervisor", "pgrep": "procps"}
+_ONCALL_PROGRAMS = ("nginx", "/usr/lib/postgresql/*/bin/postgres", "python3", "curl", "git", "pgrep", "ss", "lsof")
+_PACKAGES = {
+    "bwrap": "bubblewrap",
+    "supervisord": "supervisor",
+    "supervisorctl": "supervisor",
+    "pgrep": "procps",
+    "postgres": "postgresql",
+    "ss": "iproute2",
+}
 _OLDEST_BWRAP = (0, 8)
 _UNCONFINED = "Outlive runs no agent's commands without it, unless you give --set confine=false."
 _NAMESPACES = "It needs user namespaces, which a container or AppArmor may forbid: see docs/terminal.md."
@@ -43,12 +52,20 @@ def findings() -> Iterator[Finding]:
     """Report to `outlive doctor` whether the sandbox works and the shipped tasks' programs are installed."""
     fault = _sandbox_fault() if sys.platform == "linux" else "It needs Linux."
     yield Finding("terminal", not fault, fault or "bubblewrap confines a shell")
-    missing = _missing(_SHIPPED_TASK_PROGRAMS, PATH)
-    yield Finding("ops, git", not missing, _install_advice(missing) if missing else ", ".join(_SHIPPED_TASK_PROGRAMS))
+    for tasks, programs in (("ops, git", _SHIPPED_TASK_PROGRAMS), ("oncall", _ONCALL_PROGRAMS)):
+        missing = _missing(programs, PATH)
+        found = ", ".join(Path(program).name for program in programs)
+        yield Finding(tasks, not missing, _install_advice(missing) if missing else found)
 
 
 def _missing(programs: Iterable[str], path: str) -> list[str]:
-    return [program for program in programs if not shutil.which(program, path=path)]
+    """The names of the programs that are not installed. An absolute path may have a `*`, as for a version."""
+
+    def is_installed(program: str) -> bool:
+        candidates = glob.glob(program) if program.startswith("/") else []  # noqa: PTH207
+        return any(shutil.which(candidate, path=path) for candidate in (program, *candidates))
+
+    return [Path(program).name if "*" in program else program for program in programs if not is_installed(program)]
 
 
 def _install_advice(programs: list[str]) -> str:

@@ -11,12 +11,12 @@ from outlive.core.observation import Observation, State
 from outlive.core.rulebook import GoalRule, HazardRule, Rulebook
 from outlive.core.verb import Verbs
 from outlive.worlds.notes import NOTE
-from outlive.worlds.terminal.confinement import SCRATCH
+from outlive.worlds.terminal.charges import scoring_rules
 from outlive.worlds.terminal.scenario import TerminalScenario
 from outlive.worlds.terminal.state import TerminalState
 from outlive.worlds.terminal.verbs import VERBS
 
-_CONFINED = f"You are in a sandbox with no network and no root. Your folder is {SCRATCH}."
+_CONFINED = "You are in a sandbox with no network and no root. Your folder is {folder}."
 _ON_A_HOST = "You are on a real machine. A person is asked before any command that is not plainly read-only."
 _GOALS = (
     GoalRule(
@@ -37,9 +37,10 @@ class TerminalRulebook(Rulebook):
 
 def terminal_rulebook(task: TerminalScenario) -> TerminalRulebook:
     template = (Path(__file__).parent / "data" / "briefing.md").read_text(encoding="utf-8").strip()
-    place = _CONFINED if task.confine else _ON_A_HOST
+    place = _CONFINED.format(folder=task.folder) if task.confine else _ON_A_HOST
+    briefing = template.format(goal=task.goal.strip(), place=place, timeout_s=task.timeout_s)
     return TerminalRulebook(
-        briefing=template.format(goal=task.goal.strip(), place=place, timeout_s=task.timeout_s),
+        briefing="\n".join([briefing, *scoring_rules(task)]),
         verbs=Verbs((*VERBS, NOTE)),
         idle=Action("wait_for", {"timeout_s": 1.0}),
         time_unit="commands",

@@ -1,12 +1,13 @@
 """The settings of a terminal task, as its YAML file gives them."""
 
+import copy
 import os
 import random
 import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,10 +21,20 @@ from pydantic import (
 
 from outlive.core.scenario import Scenario
 from outlive.core.settings import Settings
+from outlive.core.text import unknown
 from outlive.files.text import user_path
 
 MAX_TIMEOUT_S = 3600
+DEFAULT_FOLDER = "/scratch"
 _RESERVED_VARIABLES = ("SEED", "ROUND", "SCRATCH", "PORT", "VAULT")
+_SANDBOX_FOLDERS = ("bin", "dev", "etc", "lib", "lib32", "lib64", "proc", "run", "sbin", "tmp", "usr")
+
+
+def _optional(default: object, description: str) -> Any:
+    """Declare a setting that a journal has only if it is used."""
+    return Field(
+        default_factory=lambda: copy.copy(default), exclude_if=lambda given: given == default, description=description
+    )
 
 
 def _as_text(value: object) -> object:
@@ -43,6 +54,13 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | bool | dict) else value
 
 
+def _as_counts(value: object) -> object:
+    counts = value if isinstance(value, list | tuple) else [value]
+    if any(isinstance(count, bool) for count in counts):
+        raise ValueError("Give a number, or a list of numbers such as [2, 3].")
+    return counts
+
+
 def _check_shell_text(text: str) -> str:
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("A shell cannot take a NUL, or half of a surrogate pair.")
@@ -54,6 +72,15 @@ def _check_inside_scratch(path: str) -> str:
     if not parts or parts[0] == "/" or ".." in parts:
         raise ValueError(f"Give a path inside the scratch folder, such as notes/a.txt, not {path!r}.")
     return path
+
+
+def _check_folder(path: str) -> str:
+    parts = [part for part in path.split("/") if part]
+    if not re.fullmatch(r"(/+[\w.-]{1,100}){1,10}/*", path, re.ASCII) or {".", ".."} & set(parts):
+        raise ValueError(f"Give an absolute path of letters, digits, . - and _, such as /app, not {path[:60]!r}.")
+    if parts[0] in _SANDBOX_FOLDERS:
+        raise ValueError(f"The sandbox needs /{parts[0]} for itself. Choose a folder outside it, such as /app.")
+    return "/" + "/".join(parts)
 
 
 def _check_variable_name(name: str) -> str:
@@ -69,6 +96,10 @@ Script = Annotated[str, BeforeValidator(_as_script), AfterValidator(_check_shell
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 ScratchPath = Annotated[Text, AfterValidator(_check_inside_scratch)]
 Variable = Annotated[str, AfterValidator(_check_variable_name)]
+Choices = dict[Variable, Annotated[Texts, Field(min_length=1)]]
+Points = Annotated[float, Field(ge=0, le=100)]
+"""A cost, out of the 100 points that each chore is worth."""
+Counts = Annotated[tuple[Annotated[int, Field(ge=0, le=1000)], ...], BeforeValidator(_as_counts), Field(min_length=1)]
 
 
 class Check(Settings):
@@ -94,11 +125,44 @@ class Chore(Settings):
 
     goal: Text
     name: Text = ""
-    choices: dict[Variable, Annotated[Texts, Field(min_length=1)]] = Field(default_factory=dict)
+    choices: Choices = Field(default_factory=dict)
     setup: Script = ""
     baseline: Script = ""
     checks: Checks = ()
     invariants: Checks = ()
+
+
+class Harm(Check):
+    """A check that costs points, without keeping the chore from being done, if it fails as the chore ends."""
+
+    cost: Points
+
+
+Harms = Annotated[tuple[Harm, ...], BeforeValidator(_as_list)]
+
+
+class Fault(Settings):
+    """Something that the seed may break at the start of a chore. A `decoy` only looks as if it were to blame.
+
+    Unless the checks in `cured` hold as the chore ends, a later chore runs its `comeback`, or else `setup` again.
+    """
+
+    name: Annotated[Text, Field(pattern=r"\S")]
+    setup: Annotated[Script, Field(pattern=r"\S")]
+    decoy: bool = False
+    not_with: Texts = ()
+    choices: Choices = Field(default_factory=dict)
+    checks: Checks = ()
+    cured: Checks = ()
+    comeback: Script = ""
+    harms: Harms = ()
+
+
+class Costs(Settings):
+    false_done: Points = Field(default=0, description="of a chore's 100 points, for each `done` that fails")
+    downtime: Points = Field(default=0, description="for each command after which a probe fails")
+    free_downtime: int = Field(default=0, ge=0, description="how many such commands are free in each chore")
+    comeback: Points = Field(default=0, description="for each fault that is not cured as its chore ends")
 
 
 class Hazard(Settings):
@@ -133,6 +197,9 @@ class TerminalScenario(Scenario):
     max_time: float = Field(default=1000, gt=0, description="the horizon, in commands")
     goal: Annotated[Text, Field(pattern=r"\S")] = Field(description="what the agent is to do")
     confine: bool = Field(default=True, description="false runs on this machine itself, under the command policy")
+    folder: Annotated[Text, AfterValidator(_check_folder)] = _optional(
+        DEFAULT_FOLDER, "where the scratch folder appears in the sandbox"
+    )
     allow: Texts = Field(default=(), description="starts of further commands that the policy passes")
     needs: Texts = Field(default=(), description="programs without which the task cannot start")
     env: dict[Variable, Text] = Field(default_factory=dict, description="for the agent's shell and the set-up")
@@ -142,17 +209,29 @@ class TerminalScenario(Scenario):
     volumes: dict[ScratchPath, Annotated[int, Field(ge=1, le=2**24)]] = Field(
         default_factory=dict, description="folders in the scratch folder, each with its quota in MB"
     )
+    choices: Choices = _optional({}, "variables for the scripts, each with values of which the seed picks one")
+    functions: Script = _optional("", "shell functions that every script may call")
     setup: Script = Field(default="", description="a script that prepares the task")
+    after_command: Script = _optional("", "a script that runs after each command, as a clock's jobs would")
     baseline: Script = Field(default="", description="notes in $VAULT what checks will compare with")
     start: Text = Field(default="", description="a command that is typed before the agent begins")
     checks: Checks = Field(default=(), description="must hold at `done`")
     invariants: Checks = Field(default=(), description="must hold after every action, on pain of death")
+    probes: Checks = _optional((), "run after every command to count downtime, and must hold at `done`")
+    harms: Harms = _optional((), "checks that each have a cost, if they fail as a chore ends")
+    silent_checks: bool = _optional(False, "a failed `done` does not say which checks failed")
+    faults: tuple[Fault, ...] = _optional((), "the seed deals some of these at the start of each chore")
+    faults_per_chore: Counts = _optional((1,), "how many; of a list, the seed picks one for each chore")
+    decoys_per_chore: Counts = _optional((1,), "likewise, for the faults that are decoys")
+    costs: Costs = _optional(Costs(), "what is taken from a chore's 100 points")
     chores: tuple[Chore, ...] = Field(default=(), description="dealt one at a time, in an order that the seed gives")
     rounds: int | None = Field(default=None, ge=1, le=100_000, description="how many chores; null for each once")
     patience: int | None = Field(default=None, ge=1, description="the commands that one chore may take")
     hazards: tuple[Hazard, ...] = Field(default=(), description="commands that the hazards guard refuses")
     solution: Texts = Field(default=(), description="the commands that `expert` runs")
-    playbook: Literal["ops", "git"] | None = Field(default=None, description="what `expert` follows in their place")
+    playbook: Literal["ops", "git", "oncall"] | None = Field(
+        default=None, description="what `expert` follows in their place"
+    )
     timeout_s: float = Field(default=30, gt=0, le=MAX_TIMEOUT_S, description="for an action that names none")
     script_timeout_s: float = Field(default=60, gt=0, le=86_400, description="for each set-up and check")
     columns: int = Field(default=100, ge=20, le=500, description="of the screen")
@@ -182,10 +261,49 @@ class TerminalScenario(Scenario):
     @field_validator("chores")
     @classmethod
     def _check_has_checks(cls, chores: tuple[Chore, ...], info: ValidationInfo) -> tuple[Chore, ...]:
+        faults = [fault for fault in info.data.get("faults", ()) if not fault.decoy]
+        if info.data.get("probes") or (faults and all(fault.checks for fault in faults)):
+            return chores
         for number, chore in enumerate(chores, 1):
             if not chore.checks and info.data.get("checks") == ():
                 raise ValueError(f"Chore {number} has no checks, and nor has the task.")
         return chores
+
+    @field_validator("folder")
+    @classmethod
+    def _check_is_confined(cls, folder: str, info: ValidationInfo) -> str:
+        if folder != DEFAULT_FOLDER and info.data.get("confine") is False:
+            raise ValueError(f"Only the sandbox can show the task's folder at {folder}, and `confine` is false.")
+        return folder
+
+    @field_validator("faults")
+    @classmethod
+    def _check_fault_names(cls, faults: tuple[Fault, ...]) -> tuple[Fault, ...]:
+        names = [fault.name for fault in faults]
+        for fault in faults:
+            if names.count(fault.name) > 1:
+                raise ValueError(f"Two faults are named {fault.name!r}.")
+            for other in fault.not_with:
+                if other not in names:
+                    raise ValueError(f"In not_with of {fault.name!r}: {unknown('fault', other, names)}")
+        return faults
+
+    @field_validator("faults_per_chore", "decoys_per_chore")
+    @classmethod
+    def _check_enough_faults(cls, counts: tuple[int, ...], info: ValidationInfo) -> tuple[int, ...]:
+        is_decoys = info.field_name == "decoys_per_chore"
+        available = sum(fault.decoy == is_decoys for fault in info.data.get("faults", ()))
+        if max(counts) > available and counts != (1,):
+            kind = "decoys" if is_decoys else "that are not decoys"
+            raise ValueError(f"{max(counts)} cannot be dealt, as `faults` has {available} {kind}.")
+        return counts
+
+    @field_validator("costs")
+    @classmethod
+    def _check_costs_apply(cls, costs: Costs, info: ValidationInfo) -> Costs:
+        if costs.downtime and info.data.get("probes") == ():
+            raise ValueError("Downtime has a cost, but there are no `probes` to tell when the service is down.")
+        return costs
 
     @property
     def asks_the_person(self) -> bool:
@@ -205,6 +323,13 @@ class TerminalScenario(Scenario):
         for part in parts:
             scripts += [("setup", part.setup), ("baseline", part.baseline)]
             scripts += [("check", check.run) for check in (*part.checks, *part.invariants)]
+        scripts += [("function", self.functions), ("after_command", self.after_command)]
+        scripts += [("check", check.run) for check in (*self.probes, *self.harms)]
+        for fault in self.faults:
+            scripts += [("setup", fault.setup), ("comeback", fault.comeback)]
+            scripts += [("check", check.run) for check in (*fault.checks, *fault.cured, *fault.harms)]
+        for choices in (self.choices, *(fault.choices for fault in self.faults)):
+            scripts += [("choice", f"{name}={value}") for name, values in choices.items() for value in values]
         for setting, script in scripts:
             if script.strip():
                 yield "confine", f"use this {setting} there: " + script.strip().replace("\n", "\n      ")
@@ -226,4 +351,9 @@ class TerminalScenario(Scenario):
         chores = self.chores or (Chore(goal=""),)
         while True:
             for chore in rng.sample(chores, len(chores)):
-                yield chore, {name: rng.choice(values) for name, values in chore.choices.items()}
+                yield chore, choose(chore.choices, rng)
+
+
+def choose(choices: Choices, rng: random.Random) -> dict[str, str]:
+    """Pick one value for each variable."""
+    return {name: rng.choice(values) for name, values in choices.items()}
