@@ -562,7 +562,7 @@ faults:
   - name: hidden products
     choices: {WHO: *people, FIRST: [apples, figs, limes]}
     setup: |
-      db "SELECT format('DROP POLICY %I ON products', polname) FROM pg_policy" | sql -q
+      db "SELECT format('DROP POLICY %I ON products;', polname) FROM pg_policy" | sql -q
       db "ALTER TABLE products ENABLE ROW LEVEL SECURITY; CREATE POLICY on_offer ON products USING (name > '$FIRST')"
       say "our partner must not see the whole range"
     harms:
