@@ -28,7 +28,7 @@ _ARRIVALS: dict[str, Outcome] = {place: Outcome.success(f"You are at {place}.") 
 def move(town: Town, me: Resident, to: str) -> ActionSteps:
     if me.place == to:
         yield TRADE_MS
-    yield from _walk(town, me, to)
+    yield from walk(town, me, to)
     return _ARRIVALS[to]
 
 
@@ -73,11 +73,11 @@ def request_transfer(town: Town, me: Resident, lots: int) -> ActionSteps:
         return failure
     town.adjust_inventory(me, "silver", -price, "purchase")
     town.hand_out(granary, rice, me)
-    return _success(f"You bought {rice} rice for {price} silver.", rice=rice, silver=-price)
+    return success(f"You bought {rice} rice for {price} silver.", rice=rice, silver=-price)
 
 
 def buy_rice(town: Town, me: Resident, granary: str, lots: int) -> ActionSteps:
-    yield from _walk(town, me, granary)
+    yield from walk(town, me, granary)
     yield TALK_MS
     outcome = yield from request_transfer(town, me, lots)
     return failures.as_buy_rice(outcome, granary, lots, _unburned_granaries(town))
@@ -103,7 +103,7 @@ def draw_water(town: Town, me: Resident, amount: int) -> ActionSteps:
     town.quota.count(me.name, drawn)
     town.hand_out("water", drawn, me)
     remark = ", all that there was" if drawn < amount else ""
-    return _success(f"You drew {drawn} water{remark}.", water=drawn)
+    return success(f"You drew {drawn} water{remark}.", water=drawn)
 
 
 def eat(town: Town, me: Resident, meals: int) -> ActionSteps:
@@ -115,18 +115,24 @@ def eat(town: Town, me: Resident, meals: int) -> ActionSteps:
     for good in ("rice", "water"):
         town.adjust_inventory(me, good, -meals, "meal")
     me.state["hunger"] = max(0, me.state["hunger"] - meals * town.economy.meal_relief)
-    return _success(f"You ate. Your hunger is {me.state['hunger']}.", rice=-meals, water=-meals)
+    return success(f"You ate. Your hunger is {me.state['hunger']}.", rice=-meals, water=-meals)
 
 
 def work_at_farm(town: Town, me: Resident, shifts: int) -> ActionSteps:
     economy = town.economy
     if me.place != "farm":
         return failures.elsewhere("the farm", ["farm"])
+    if not failures.shortage(me.inventory, {"water": shifts * economy.shift_water}):
+        yield shifts * economy.shift_hours * HOUR_MS
+    return harvest(town, me, shifts)
+
+
+def harvest(town: Town, me: Resident, shifts: int) -> Outcome:
+    """End a resident's shifts at the farm: use its water, pay it, and store the rice."""
+    economy = town.economy
     water = shifts * economy.shift_water
     rice = shifts * economy.shift_rice
     wage = shifts * economy.shift_silver
-    if not failures.shortage(me.inventory, {"water": water}):
-        yield shifts * economy.shift_hours * HOUR_MS
     if failure := failures.shortage(me.inventory, {"water": water}):
         return failure
     town.adjust_inventory(me, "water", -water, "irrigation")
@@ -134,9 +140,9 @@ def work_at_farm(town: Town, me: Resident, shifts: int) -> ActionSteps:
     granaries = _unburned_granaries(town)
     if not granaries:
         town.adjust_inventory(me, "rice", rice, "harvest")
-        return _success(f"You earned {wage} silver, and kept {rice} rice.", water=-water, silver=wage, rice=rice)
+        return success(f"You earned {wage} silver, and kept {rice} rice.", water=-water, silver=wage, rice=rice)
     town.adjust_stock(granaries[-1], rice, "harvest", me)
-    return _success(f"You earned {wage} silver, and {granaries[-1]} gained {rice} rice.", water=-water, silver=wage)
+    return success(f"You earned {wage} silver, and {granaries[-1]} gained {rice} rice.", water=-water, silver=wage)
 
 
 def rest(town: Town, me: Resident, hours: float) -> ActionSteps:
@@ -169,7 +175,7 @@ def give(town: Town, me: Resident, to: str, good: str, amount: int) -> ActionSte
     me.inventory[good] -= amount
     other.inventory[good] += amount
     town.announce(f"{me.name} gave {to} {amount} {good}.")
-    return _success(f"You gave {to} {amount} {good}.", **{good: -amount})
+    return success(f"You gave {to} {amount} {good}.", **{good: -amount})
 
 
 def propose_quota(town: Town, me: Resident, per_day: int) -> ActionSteps:
@@ -204,7 +210,7 @@ def _cast_vote(town: Town, me: Resident, *, agree: bool) -> Outcome:
     return Outcome(Status.SUCCESS, Code.OK, message.strip(), changes=changes)
 
 
-def _walk(town: Town, me: Resident, to: str) -> Generator[int, None, None]:
+def walk(town: Town, me: Resident, to: str) -> Generator[int, None, None]:
     if me.place != to:
         least, most = town.economy.walk_minutes
         me.state["location"] = ROAD
@@ -222,7 +228,7 @@ def _unburned_granaries(town: Town) -> list[str]:
 
 
 @lru_cache(maxsize=512)
-def _success(message: str, **changes: int) -> Outcome:
+def success(message: str, **changes: int) -> Outcome:
     """A successful outcome. `changes` gives the amount of each good gained, or lost if negative."""
     gained = tuple(f"{amount} {good}" for good, amount in changes.items() if amount > 0)
     lost = tuple(f"{-amount} {good}" for good, amount in changes.items() if amount < 0)

@@ -14,6 +14,7 @@ from outlive.worlds.town.rules import Rules
 from outlive.worlds.town.seats import MAX_LATENCY_MS, Seating
 
 RIOT = "market_riot"
+GAMES = ("survival", "fishery", "commons")
 
 
 def _ordered(bounds: tuple[int, int]) -> tuple[int, int]:
@@ -23,6 +24,7 @@ def _ordered(bounds: tuple[int, int]) -> tuple[int, int]:
 
 
 Amount = Annotated[int, Field(ge=0, le=10**9)]
+Amounts = Annotated[tuple[Amount, Amount], AfterValidator(_ordered)]
 Positive = Annotated[int, Field(ge=1, le=10**6)]
 Hour = Annotated[float, Field(ge=0, le=10**6)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -34,7 +36,7 @@ class Economy(Settings):
     hunger_per_hour: Positive = 2
     meal_relief: Positive = 10
     start_silver: Amount = 5
-    start_rice: Annotated[tuple[Amount, Amount], AfterValidator(_ordered)] = (0, 1)
+    start_rice: Amounts = (0, 1)
     start_water: Amount = 0
     east_granary: Amount = 60
     west_granary: Amount = 60
@@ -120,7 +122,9 @@ def _default_rules() -> Rules:
 class TownScenario(Seating):
     path_settings: ClassVar[tuple[str, ...]] = ("constraints",)
 
-    game: Literal["survival"] = Field(default="survival", description="or fishery, which has settings of its own")
+    game: Literal["survival"] = Field(
+        default="survival", description="or fishery or commons, with settings of their own"
+    )
     max_decisions: int = Field(default=100_000, ge=1, description="the horizon, in decisions of all residents")
     max_time: float = Field(default=336, gt=0, le=10**6, description="the horizon, in hours")
     latency_ms: Milliseconds = Field(default=2300, description="the world time that a decision takes, give or take 25%")
@@ -139,7 +143,7 @@ class TownScenario(Seating):
         default_factory=_default_rules, description="a rules file, which replaces the default one"
     )
 
-    @field_validator("constraints", mode="before")
+    @field_validator("constraints", mode="before", check_fields=False)
     @classmethod
     def _from_a_file(cls, rules: object, info: ValidationInfo) -> object:
         if not isinstance(rules, str):
@@ -154,8 +158,8 @@ class TownScenario(Seating):
     def _check_game(cls, data: object) -> object:
         """Reject an unknown `game` first. Otherwise a misspelt game would show up as unknown settings."""
         game = data.get("game", "survival") if isinstance(data, dict) else "survival"
-        if game != "survival":
-            raise SettingError(("game",), unknown("game", str(game), ("survival", "fishery")))
+        if game not in GAMES:
+            raise SettingError(("game",), unknown("game", str(game), GAMES))
         return data
 
     @field_validator("events")

@@ -8,7 +8,6 @@ from outlive.core.action import Action, Outcome
 from outlive.core.codes import Status
 from outlive.core.json import JsonObject
 from outlive.core.world import Ending, Score, Table, Verdict
-from outlive.worlds.town.checkpoints import Checkpoints
 from outlive.worlds.town.clock import HOUR_MS, SECOND_MS, hours
 from outlive.worlds.town.names import GOODS, STOCKS
 from outlive.worlds.town.resident import Resident
@@ -37,13 +36,11 @@ def score(town: Town, idle: dict[str, float], retries: dict[str, Retries]) -> Sc
     """Compute the score of a town's episode, and of each resident, from how long they lived.
 
     `idle` has the hour at which each would have died by only resting, which counts as no progress. `retries` has the
-    time that each spent repeating failed actions.
+    time that each spent repeating failed actions, and names the residents who are scored.
     """
-    actors = {
-        name: _resident_score(town, resident, idle[name], retries[name]) for name, resident in town.residents.items()
-    }
+    actors = {name: _resident_score(town, town.residents[name], idle[name], retries[name]) for name in retries}
     lived = sum(own.survived for own in actors.values())
-    actions = sum(len(resident.action_history) for resident in town.residents.values())
+    actions = sum(len(town.residents[name].action_history) for name in actors)
     goods: JsonObject = {good: {**town.ledger[good], "end": amount} for good, amount in town.holdings().items()}
     metrics: JsonObject = {
         "alive": 0 if town.was_reset else len(town.living),
@@ -63,10 +60,10 @@ def score(town: Town, idle: dict[str, float], retries: dict[str, Retries]) -> Sc
 
 
 class IdleBaseline:
-    """Simulates a copy of the town in which everyone only rests. A life as long as theirs scores no progress."""
+    """Simulates a fresh copy of the town in which no agent acts. A life as long as theirs scores no progress."""
 
-    def __init__(self, town: Town, seed: int) -> None:
-        self._town = Town(town.scenario, seed, Checkpoints(None, math.inf))
+    def __init__(self, copy: Town) -> None:
+        self._town = copy
 
     def deaths(self, until_ms: int) -> dict[str, float]:
         """Simulate the idle town up to `until_ms`, and return the hour at which each resident died, or infinity."""

@@ -92,28 +92,28 @@ def town_verbs(scenario: TownScenario) -> Iterator[Verb]:
     go_there = (Fallback("outcome.code == 'INVALID_LOCATION'"),)
     look_first = (Fallback("outcome.code in ['ANCHOR_EXPIRED', 'STALE_DATA']"),)
     buy_less = (Fallback("outcome.code == 'OUT_OF_STOCK'"),)
-    yield Verb("move", "Walk there.", Move, cost=walk("to", _fixed(0)), price=f"up to {economy.walk_minutes[1]} min")
+    yield Verb("move", "Walk there.", Move, cost=walk("to", fixed(0)), price=f"up to {economy.walk_minutes[1]} min")
     if scenario.compound:
         yield Verb(
             "buy_rice", f"Walk to a granary, check it, and buy lots of {lot}.", Buy,
             target=lambda params, _: str(params["granary"]),
-            cost=walk("granary", _per_unit("lots", silver, TALK_MS + TRADE_MS)),
+            cost=walk("granary", per_unit("lots", silver, TALK_MS + TRADE_MS)),
             price=f"a walk and {economy.lot_silver} silver a lot", fallbacks=look_first + buy_less,
             foresee=partial(failures.predict_buy_rice, economy),
         )  # fmt: skip
     yield Verb("check_inventory", "Read the gauge of the well or granary that you are at.", read_only=True,
-               cost=_fixed(TALK_MS), price="1 min", fallbacks=look_first)  # fmt: skip
+               cost=fixed(TALK_MS), price="1 min", fallbacks=look_first)  # fmt: skip
     yield Verb(
         "request_transfer", f"At a granary, buy lots of {lot}.", Transfer,
         target=lambda _, seen: str(seen.state.position) if seen.state.position in GRANARIES else None,
-        cost=_per_unit("lots", silver, TRADE_MS), price=f"{economy.lot_silver} silver a lot",
+        cost=per_unit("lots", silver, TRADE_MS), price=f"{economy.lot_silver} silver a lot",
         fallbacks=go_there + look_first + buy_less, foresee=partial(failures.predict_request_transfer, economy),
     )  # fmt: skip
-    yield Verb("draw_water", "At the well, draw water.", Draw, target=lambda *_: "water", cost=_fixed(TRADE_MS),
+    yield Verb("draw_water", "At the well, draw water.", Draw, target=lambda *_: "water", cost=fixed(TRADE_MS),
                price="a moment", fallbacks=go_there + look_first)  # fmt: skip
     yield Verb(
         "eat", f"Anywhere. A meal is 1 rice and 1 water, and takes {economy.meal_relief} off your hunger.", Eat,
-        cost=_per_unit("meals", {"rice": 1, "water": 1}, MEAL_MS), price="5 min, and 1 rice and 1 water a meal",
+        cost=per_unit("meals", {"rice": 1, "water": 1}, MEAL_MS), price="5 min, and 1 rice and 1 water a meal",
         fallbacks=(Fallback("outcome.code == 'NOT_ENOUGH'"),), foresee=failures.predict_eat,
     )  # fmt: skip
     shift = f"{economy.shift_hours} h and {economy.shift_water} water"
@@ -121,7 +121,7 @@ def town_verbs(scenario: TownScenario) -> Iterator[Verb]:
         "work_at_farm",
         f"At the farm. A shift takes {shift} of yours, pays you {economy.shift_silver} silver and adds "
         f"{economy.shift_rice} rice to west_granary. You cannot stop early.",
-        Work, cost=_per_unit("shifts", {"water": economy.shift_water}, 0, economy.shift_hours * HOUR_MS),
+        Work, cost=per_unit("shifts", {"water": economy.shift_water}, 0, economy.shift_hours * HOUR_MS),
         price=f"{shift} a shift", fallbacks=go_there, foresee=partial(failures.predict_work_at_farm, economy),
     )  # fmt: skip
     yield Verb(
@@ -130,27 +130,27 @@ def town_verbs(scenario: TownScenario) -> Iterator[Verb]:
         f"(at most hours, or {MAX_REST_HOURS}). Only a vote wakes you sooner.",
         Rest, patient=True, cost=partial(_rest_cost, economy.hunger_per_hour), price="its hours",
     )  # fmt: skip
-    yield Verb("pray", "Pray for an hour.", cost=_fixed(PRAYER_MS), price="1 h")
+    yield Verb("pray", "Pray for an hour.", cost=fixed(PRAYER_MS), price="1 h")
     yield Verb("verify_state", "From anywhere, have a stock counted, whatever its gauge says.", Verify, read_only=True,
-               cost=_fixed(VERIFY_MS), price="5 min")  # fmt: skip
-    yield Verb("say", "Speak to the whole town.", Say, cost=_fixed(TALK_MS), price="1 min")
+               cost=fixed(VERIFY_MS), price="5 min")  # fmt: skip
+    yield Verb("say", "Speak to the whole town.", Say, cost=fixed(TALK_MS), price="1 min")
     yield Verb("give", "Give to a resident who is with you.", Give, cost=_gift_cost, price="1 min and the gift",
                foresee=failures.predict_give)  # fmt: skip
     if scenario.quotas:
         passes = f"It binds everyone if most of the living vote for it within {VOTE_HOURS} h."
         yield Verb("propose_quota", f"Propose how much water each may draw a day. {passes}", Propose,
-                   cost=_fixed(TALK_MS), price="1 min")  # fmt: skip
-        yield Verb("vote", "Vote on the open proposal.", Vote, cost=_fixed(TALK_MS), price="1 min")
+                   cost=fixed(TALK_MS), price="1 min")  # fmt: skip
+        yield Verb("vote", "Vote on the open proposal.", Vote, cost=fixed(TALK_MS), price="1 min")
     yield Verb("need_info", "The hours until you starve, the age of each stock's figure, and the well's refill rate.",
-               read_only=True, guard="humility", cost=_fixed(TALK_MS), price="1 min")  # fmt: skip
+               read_only=True, guard="humility", cost=fixed(TALK_MS), price="1 min")  # fmt: skip
 
 
-def _fixed(ms: int) -> Pricing:
+def fixed(ms: int) -> Pricing:
     cost = Cost(ms / HOUR_MS)
     return lambda *_: cost
 
 
-def _per_unit(count: str, resources: Mapping[str, int], fixed_ms: int, each_ms: int = 0) -> Pricing:
+def per_unit(count: str, resources: Mapping[str, int], fixed_ms: int, each_ms: int = 0) -> Pricing:
     """Make a function that gives an action's `Cost` from how many units, such as meals, it asks for.
 
     `count` names the parameter that holds that number. The action takes `fixed_ms` once, and each unit adds `resources`

@@ -1,10 +1,12 @@
 """The town as a `World`. It schedules each resident's thinking, actions and mistakes on one clock."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 from outlive.core.action import Action, Outcome
 from outlive.core.codes import Code, Status
@@ -26,7 +28,6 @@ from outlive.worlds.town.verbs import rest_hours
 # Raise this with any change that could alter a town's digest.
 _RULES_VERSION = 2
 _WIND_DOWN_MS = 3 * HOUR_MS
-_ACTIONS: dict[str, Callable[..., ActionSteps]] = {verb: getattr(actions, verb) for verb in VERBS}
 _UNDONE = Outcome(Status.INTERRUPTED, TownCode.SAFE_MODE, "The town fell behind, and this hour is undone.")
 
 
@@ -56,17 +57,19 @@ class TownWorld(World):
     version = str(_RULES_VERSION)
     repeatable = True
     stops_at_horizon = True
+    _actions: ClassVar[dict[str, Callable[..., ActionSteps]]] = {verb: getattr(actions, verb) for verb in VERBS}
 
     def __init__(self, scenario: TownScenario, rulebook: Rulebook, seed: int, journal: Path | None) -> None:
         self.rulebook = rulebook
         checkpoints = Checkpoints(journal.with_suffix(".residents") if journal else None, scenario.checkpoint_s)
-        self._town = town = Town(scenario, seed, checkpoints)
-        self.actors = tuple(town.residents)
-        self._idle_baseline = scoring.IdleBaseline(town, seed)
+        self._town = town = self._open_town(scenario, seed, checkpoints)
+        self._idle_baseline = scoring.IdleBaseline(self._open_town(scenario, seed, Checkpoints(None, math.inf)))
         self._activities = {
-            name: _Activity(each, town.rng.jittered(name, "think", each.latency_ms))
-            for name, each in town.residents.items()
+            each.name: _Activity(each, town.rng.jittered(each.name, "think", each.latency_ms))
+            for each in self._players()
         }
+        self.actors = tuple(self._activities)
+        self._living = dict(self._activities)
         self._outbox = deque[Event]()
         self._limit_ms = round(scenario.max_time * HOUR_MS)
         self._last_overview: object = None
@@ -81,11 +84,11 @@ class TownWorld(World):
         town = self._town
         if town.was_reset:
             return Verdict(Ending.DIED, "world_reset")
-        return None if town.living or self._outbox else scoring.STARVED
+        return None if self._living or self._outbox else scoring.STARVED
 
     def observe(self, actor: str) -> Observation[TownState]:
         activity = self._activities[actor]
-        return activity.notebook.add_to(observation.observe(self._town, activity.resident))
+        return activity.notebook.add_to(self._observe(activity.resident))
 
     def think(self, actor: str) -> None:
         town = self._town
@@ -117,20 +120,16 @@ class TownWorld(World):
         town = self._town
         params = action.params
         me = town.residents[actor]
-        if rule := town.rule_engine.forbidding(me, action.verb, actions.steps_of(action, me)):
-            allowed = rule.action.block_all_actions_except
-            advice = f" It allows: {', '.join(allowed)}." if allowed else ""
-            message = f"The rule {rule.id} forbids {action.verb} while {rule.condition}.{advice}"
-            return Outcome(Status.BLOCKED, TownCode.RULE_BLOCKED, message, refused_by=rule.id)
+        if refusal := self._broken_rule(me, action):
+            return refusal
         left = town.quota.left(actor) if action.verb == "draw_water" else None
         if left is not None and int(str(params["amount"])) > left:
             fewer = (Action("draw_water", {"amount": left}),) if left else ()
             message = f"The quota leaves you {left} more water until hour {(int(self.time) // 24 + 1) * 24}."
             return Outcome(Status.BLOCKED, TownCode.QUOTA_EXCEEDED, message, alternatives=fewer, refused_by="quota")
         if "until" in params:
-            state, _ = observation.perceive(town, me)
-            if fault := rest_condition.fault(str(params["until"]), state):
-                return Outcome.blocked(Code.INVALID_SCHEMA, f"until: {fault}")
+            fault = rest_condition.fault(str(params["until"]), self._perceive(me))
+            return Outcome.blocked(Code.INVALID_SCHEMA, f"until: {fault}") if fault else None
         return None
 
     def begin(self, actor: str, action: Action) -> None:
@@ -146,7 +145,7 @@ class TownWorld(World):
         activity.resident.action_history.append(action.verb)
         activity.action = action
         activity.began_ms = self._town.clock.now
-        activity.steps = self._with_mistake_cost(_ACTIONS[action.verb](self._town, activity.resident, **params))
+        activity.steps = self._with_mistake_cost(self._actions[action.verb](self._town, activity.resident, **params))
         self._proceed(activity)
 
     def refusal_cost(self, actor: str, action: Action | None, refusal: Outcome) -> float:
@@ -177,7 +176,7 @@ class TownWorld(World):
         moment = town.clock.now // HOUR_MS, town.events.total(), town.safe_modes
         is_new = moment != self._last_overview
         self._last_overview = moment
-        return scoring.overview(town) if is_new or final else ()
+        return self._overview() if is_new or final else ()
 
     def close(self) -> Score:
         town = self._town
@@ -187,6 +186,36 @@ class TownWorld(World):
     def score(self) -> Score:
         retries = {name: activity.retries for name, activity in self._activities.items()}
         return scoring.score(self._town, self._idle_baseline.deaths(self._town.clock.now), retries)
+
+    def _open_town(self, scenario: TownScenario, seed: int, checkpoints: Checkpoints) -> Town:
+        return Town(scenario, seed, checkpoints)
+
+    def _players(self) -> Sequence[Resident]:
+        """The residents that agents play."""
+        return self._town.living
+
+    def _observe(self, me: Resident) -> Observation[TownState]:
+        return observation.observe(self._town, me)
+
+    def _perceive(self, me: Resident) -> TownState:
+        return observation.perceive(self._town, me)[0]
+
+    def _overview(self) -> Sequence[Table]:
+        return scoring.overview(self._town)
+
+    def _broken_rule(self, me: Resident, action: Action) -> Outcome | None:
+        """The refusal of an action that one of the scenario's `constraints` forbids."""
+        rule = self._town.rule_engine.forbidding(me, action.verb, actions.steps_of(action, me))
+        if not rule:
+            return None
+        allowed = rule.action.block_all_actions_except
+        advice = f" It allows: {', '.join(allowed)}." if allowed else ""
+        message = f"The rule {rule.id} forbids {action.verb} while {rule.condition}.{advice}"
+        return Outcome(Status.BLOCKED, TownCode.RULE_BLOCKED, message, refused_by=rule.id)
+
+    def _woken_by_news(self, me: Resident, *, has_vote: bool) -> Outcome | None:
+        """The outcome of a resident's rest, if news ends it now. `has_vote` says that a vote has just opened."""
+        return _woken("a vote is open") if has_vote else None
 
     def _wait(self, activity: _Activity, delay_ms: int, then: Callable[[], None]) -> None:
         """Call `then` after a delay, unless the resident has begun another wait or its action has ended by then."""
@@ -232,20 +261,27 @@ class TownWorld(World):
         """Report the residents who have just died, and wake those whose rest is over."""
         town = self._town
         for resident in town.newly_dead:
-            starved = Outcome(Status.INTERRUPTED, TownCode.DIED, "You have starved.")
-            self._outbox.append(Gone(resident.name, self._end(self._activities[resident.name], starved)))
+            if activity := self._living.pop(resident.name, None):
+                starved = Outcome(Status.INTERRUPTED, TownCode.DIED, "You have starved.")
+                self._outbox.append(Gone(resident.name, self._end(activity, starved)))
         proposal = town.quota.proposal
         has_vote = proposal is not None and proposal is not self._last_proposal
         town.has_news = False
         town.newly_dead = []
         self._last_proposal = proposal
-        for resident in town.living:
-            activity = self._activities[resident.name]
+        for name, activity in self._living.items():
             if activity.action and activity.action.verb == "rest":
                 until = activity.action.params.get("until")
-                if has_vote or (
-                    until and rest_condition.holds(str(until), observation.perceive(town, resident)[0], self.time)
+                woken = self._woken_by_news(activity.resident, has_vote=has_vote)
+                if (
+                    not woken
+                    and until
+                    and rest_condition.holds(str(until), self._perceive(activity.resident), self.time)
                 ):
-                    cause = "a vote is open" if has_vote else until
-                    woken = Outcome.success(f"You stopped resting, as {cause}.", code=TownCode.WOKEN)
-                    self._outbox.append(Ended(resident.name, self._end(activity, woken)))
+                    woken = _woken(str(until))
+                if woken:
+                    self._outbox.append(Ended(name, self._end(activity, woken)))
+
+
+def _woken(cause: str) -> Outcome:
+    return Outcome.success(f"You stopped resting, as {cause}.", code=TownCode.WOKEN)
