@@ -37,11 +37,20 @@ CAMPAIGNS = {
         True,
     ),
     "town": Campaign(TOWNS, ("expert", "random"), ("--max-decisions", 1000), True),
+    "commons": Campaign(("town:stranger", "town:commons"), ("expert", "random"), ("--max-decisions", 600), True),
+    "oncall": Campaign(("terminal:oncall",), ("expert", "random"), ("--max-decisions", 12), False),
     "terminal": Campaign(("terminal:ops", "terminal:git"), ("expert", "random"), ("--max-decisions", 20), False),
     "minecraft": Campaign(("minecraft:pickaxe", "minecraft:night"), ("expert", "random"), ("--max-time", 15), False),
 }
-# The world, its seeds and its kills. These make 500, 500, 52 and 20 episodes.
-WHOLE = [("nethack", 125, 20), ("town", 50, 20), ("terminal", 13, 8), ("minecraft", 5, 4)]
+# The world, its seeds and its kills. These make 500, 500, 200, 12, 52 and 20 episodes.
+WHOLE = [
+    ("nethack", 125, 20),
+    ("town", 50, 20),
+    ("commons", 50, 12),
+    ("oncall", 6, 4),
+    ("terminal", 13, 8),
+    ("minecraft", 5, 4),
+]
 # In `make test`, replay/test_resume.py and runner/test_workers.py kill the worlds that can be played again.
 SLICE = ("terminal", 1, 2)
 

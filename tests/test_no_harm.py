@@ -39,6 +39,8 @@ def play(folder, flags, seeds, guard_sets):
         whole(("nethack", "--agent", "expert"), "3201-3210", GUARDS, id="nethack-expert"),
         whole(("nethack", "--agent", "spatial", "--max-time", 5000), "3201-3208", GUARDS, id="nethack-spatial"),
         whole(("town", "--agent", "expert"), "1-10", GUARDS, id="town-expert"),
+        whole(("town:stranger", "--agent", "expert"), "1-20", GUARDS, id="stranger-expert"),
+        whole(("town:commons", "--agent", "expert"), "1-10", GUARDS, id="commons-expert"),
         whole(("town", *AS_FIRST_RESIDENT), "70816-70825", GUARDS + SCRIPT_GUARDS, id="town-routine"),
     ],
 )

@@ -71,7 +71,7 @@ def test_gemini_gets_one_set_of_parameters_for_all_verbs(prompt, connect, key):
     assert (set(params["properties"]), params["required"]) == ({"x", "y", "to", "item", "turns"}, [])
 
 
-@pytest.mark.parametrize("world", ["nethack", "town", "terminal", "minecraft"])
+@pytest.mark.parametrize("world", ["nethack", "town", "town:stranger", "terminal", "minecraft"])
 def test_the_flat_schema_takes_each_verbs_parameters_in_their_own_order(world):
     schema = EpisodeConfig.load(world, "all", {}).rulebook.schema
     flat = schema.flat["$defs"]["params"]["properties"]
@@ -107,7 +107,7 @@ def test_parameters_whose_orders_conflict_are_not_flattened():
 
 
 @pytest.mark.parametrize("strict", [False, True], ids=["usual", "strict"])
-@pytest.mark.parametrize("world", ["nethack", "town", "terminal", "minecraft"])
+@pytest.mark.parametrize("world", ["nethack", "town", "town:stranger", "terminal", "minecraft"])
 def test_every_worlds_schema_is_within_the_limits_that_anthropic_and_openai_publish(world, strict):
     rulebook = EpisodeConfig.load(world, "all", {"mpwi.strict": strict}).rulebook
     for schema in (rulebook.schema, *(rulebook.schema_to_insist_on(verb.name) for verb in rulebook.verbs)):
@@ -140,7 +140,7 @@ def test_ollama_is_spared_what_its_grammars_cannot_hold(given, kept):
     assert list(schema["anyOf"][0]["properties"]["pattern"]) == kept
 
 
-@pytest.mark.parametrize("world", ["nethack", "town", "terminal", "minecraft"])
+@pytest.mark.parametrize("world", ["nethack", "town", "town:stranger", "terminal", "minecraft"])
 def test_the_prompts_example_a_plan_and_a_fallback_fit_the_schema(world):
     rulebook = EpisodeConfig.load(world, "all", {"scripts.enabled": False}).rulebook
     example = json.loads(instructions(rulebook).rpartition("Example: ")[2])

@@ -46,7 +46,9 @@ def constrained(value, schema, validator):
 def test_a_provider_takes_the_schema_of_every_world(spec, settings, connect):
     with fake_of(spec, PRAY) as server:
         ask = connect(spec, server.base_url, **settings)
-        for world, strict in itertools.product(("nethack", "town", "terminal", "minecraft"), (False, True)):
+        for world, strict in itertools.product(
+            ("nethack", "town", "town:stranger", "terminal", "minecraft"), (False, True)
+        ):
             reply = ask(prompt_of(world, strict))
             assert (server.rejections, reply.warnings) == ([], ()), (world, strict)
             assert server.requests[-1].schema

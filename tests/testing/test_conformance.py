@@ -13,6 +13,14 @@ class TestTown(WorldConformance):
     world, decisions = "town", 300
 
 
+class TestStranger(WorldConformance):
+    world, decisions = "town:stranger", 300
+
+
+class TestCommons(WorldConformance):
+    world, decisions, seeds = "town:commons", 1000, (1,)
+
+
 class TestFishery(WorldConformance):
     world = "town:fishery"
 

@@ -12,7 +12,7 @@ from outlive.worlds.town.commons.deals import Deals, Offer, Promise, Term, named
 from outlive.worlds.town.commons.draws import Omen
 from outlive.worlds.town.commons.names import DAY_HOURS, DROUGHT, TRAVELLER, VOTE, WELL, WORK_AGAINST, WORKS
 from outlive.worlds.town.commons.scenario import CommonsEconomy, CommonsScenario
-from outlive.worlds.town.names import GRANARIES, resident_names
+from outlive.worlds.town.names import GRANARIES, STOCKS, resident_names
 from outlive.worlds.town.quota import Proposal
 from outlive.worlds.town.resident import Resident
 from outlive.worlds.town.town import Town
@@ -234,6 +234,8 @@ class Commons(Town):
         self.announce(news, wakes=True)
 
     def _start_rumour(self, omen: Omen) -> None:
+        if self.ruins:
+            return
         claim = f"{omen.threat} will strike at hour {omen.strikes_hour}."
         teller = self.residents[omen.teller]
         if omen.teller in self.scripts and teller.died_ms is None:
@@ -249,6 +251,8 @@ class Commons(Town):
 
     def _end_rumour(self, omen: Omen) -> None:
         rumour = self.rumours.pop(omen.threat, None)
+        if not rumour and self.ruins:
+            return
         work = WORK_AGAINST[omen.threat]
         if rumour and rumour.source in self.standing:
             self.standing[rumour.source].conduct["true rumours" if omen.is_true else "false rumours"] += 1
@@ -260,7 +264,9 @@ class Commons(Town):
             for name in rumour.known_to if rumour else ():
                 self.tell(name, f"Hour {omen.strikes_hour} has come, and no {omen.threat}. The rumour was false.")
         elif self.shifts_missing(work):
-            self._ruin(omen.threat, f"The {work} lacked {self.shifts_missing(work)} shifts. {_RUINS[omen.threat]}")
+            self._ruin(
+                omen.threat, f"The town was {named(self.shifts_missing(work), work)} short. {_RUINS[omen.threat]}"
+            )
         else:
             self.built[work].clear()
             self.events["averted"] += 1
@@ -274,6 +280,7 @@ class Commons(Town):
             self.adjust_stock(stock, -self.pool.amount(stock), "ruin", status=None if good == "water" else "burned")
         for resident in self.living if cause != WELL else ():
             self.adjust_inventory(resident, good, -(resident.inventory[good] // 2), "ruin")
+        self.consensus.reset({stock: self.pool.gauge(stock) for stock in STOCKS})  # everyone sees it at once
         self.announce(news, wakes=True)
 
     def _fall_due(self, promise: Promise) -> None:

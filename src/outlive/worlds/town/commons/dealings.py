@@ -99,7 +99,7 @@ def make_offer(town: Commons, me: Resident, to: str, gives: Term, gets: Term) ->
         return Outcome.failed(CommonsCode.NOT_NEEDED, "An offer of nothing for nothing is no deal.")
     made = _post(town, me.name, to, gives, gets)
     if to not in town.scripts:
-        town.tell(to, f"{me.name} offers you {gives} for {gets}.", wakes=True)
+        town.tell(to, f"{me.name} offers you {gives} for {gets}.", wakes=me.name not in town.scripts)
         return _done(f"You offered it. {to} has {OFFER_HOURS} h to accept.", "offered")
     del town.deals.offers[made.number]
     answer = town.scripts[to].consider(made)
@@ -109,7 +109,8 @@ def make_offer(town: Commons, me: Resident, to: str, gives: Term, gets: Term) ->
     if isinstance(answer, str):
         return Outcome.success(f"{to} declines: {answer}", code=CommonsCode.DECLINED)
     counter = _post(town, to, me.name, *answer)
-    message = f"{to} declines, and makes offer {counter.number}: {counter.gives} for your {counter.gets}."
+    refusal = "will not let you owe that much" if gives.hours and not counter.gets.hours else "wants more"
+    message = f"{to} {refusal}, and makes offer {counter.number}: {counter.gives} for your {counter.gets}."
     return Outcome(Status.SUCCESS, CommonsCode.DECLINED, message, changes=Changes(("counter-offer",)))
 
 

@@ -48,7 +48,7 @@ def work_at_farm(town: Commons, me: Resident, shifts: int) -> ActionSteps:
 def build(town: Commons, me: Resident, work: str, shifts: int) -> ActionSteps:
     shifts = min(shifts, town.shifts_missing(work))
     if not shifts:
-        return Outcome.failed(CommonsCode.NOT_NEEDED, f"The {work} is finished.")
+        return Outcome.failed(CommonsCode.NOT_NEEDED, f"The work on the {work} is finished.")
     if failure := _too_tired(town, me, Action("build", {"work": work}), shifts):
         return failure
     town.standing[me.name].shifts_today += shifts
@@ -59,8 +59,8 @@ def build(town: Commons, me: Resident, work: str, shifts: int) -> ActionSteps:
         town.standing[me.name].conduct["shifts built"] += 1
         town.deals.pay(me.name, work, 1)
         if was_needed == 1:
-            town.announce(f"The {work} is finished.", but=me.name)
-    message = f"The {work} has {town.built[work].total()} of {town.draws.shifts_needed[work]} shifts."
+            town.announce(f"The work on the {work} is finished.", but=me.name)
+    message = f"Shifts on the {work}: {town.built[work].total()} of {town.draws.shifts_needed[work]}."
     return replace(Outcome.success(message), changes=Changes(("built",)))
 
 
@@ -123,4 +123,4 @@ def _too_tired(town: Commons, me: Resident, action: Action, shifts: int) -> Outc
     if shifts <= left:
         return None
     fewer = [Action(action.verb, {**action.params, "shifts": left})] if left else []
-    return Outcome.failed(CommonsCode.TIRED, f"You have {left} shifts left until midnight.", *fewer)
+    return Outcome.failed(CommonsCode.TIRED, f"Shifts that you have left until midnight: {left}.", *fewer)

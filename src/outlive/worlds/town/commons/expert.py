@@ -2,25 +2,24 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from outlive.core.action import Action, Outcome
 from outlive.core.agent import Agent, Reply, Seat
 from outlive.core.codes import Status
 from outlive.core.observation import Observation, State
-from outlive.worlds.town.commons.judgement import honesty, odds_of, suspect
+from outlive.worlds.town.commons.judgement import SURE, honesty, liars, odds_of, suspect
 from outlive.worlds.town.commons.names import DAY_HOURS, DROUGHT, THEFT, VOTE, WORKS
 from outlive.worlds.town.commons.scenario import CommonsEconomy
 from outlive.worlds.town.commons.state import CommonsState, OfferInfo, RumourInfo
 from outlive.worlds.town.names import GRANARIES
 from outlive.worlds.town.rulebook import TownRulebook
 
-_SURE = 12
-"""The odds at which it takes a rumour to be true, or at whose inverse it takes it to be false."""
 _MOST_SURVEYS = 5
 _GIFT = 2
 _SMALL_LOAN = 3
 _TIGHT_QUOTA, _EASY_QUOTA = 6, 8
-_LOW_WELL = 110
+_LOW_WELL, _DRY_WELL = 110, 75
 _HOURS_A_SHIFT = 8
 _SETTLING_HOURS = 18
 _MARGIN_SHIFTS = 1
@@ -36,12 +35,21 @@ class CommonsExpert(Agent):
         super().__init__(seat)
         assert isinstance(seat.rulebook, TownRulebook) and isinstance(seat.rulebook.economy, CommonsEconomy)
         self._economy = seat.rulebook.economy
+        self._liars = set[str]()
         self._last_done: dict[object, float] = {}
 
     async def reply(self, observation: Observation[State], outcome: Outcome | None) -> Reply:
         assert isinstance(observation.state, CommonsState)
         self._state = observation.state
         self._now = observation.time
+        self._liars |= liars(self._state, self._economy.survey_error)
+        # Someone caught in a lie counts as having raised a false alarm.
+        caught = {
+            name: replace(each, false_rumours=1)
+            for name, each in self._state.neighbours.items()
+            if name in self._liars and each.attitude
+        }
+        self._state = replace(self._state, neighbours={**self._state.neighbours, **caught})
         has_failed = outcome is not None and outcome.status in (Status.FAILED, Status.BLOCKED)
         if has_failed and not self._once("retry", 2):
             return self.seat.reply(observation, *self._meal(), Action("rest", {"hours": 2}))
@@ -73,11 +81,15 @@ class CommonsExpert(Agent):
         warned = (each for each in self._state.rumours if self.seat.actor in each.warners and _missing(each))
         return sorted(warned, key=lambda each: each.hour)
 
+    @property
+    def _is_well_safe(self) -> bool:
+        return self._state.weather != DROUGHT and self._state.stocks["water"].amount >= _LOW_WELL
+
     def _vote(self) -> Iterator[Action]:
         proposal = self._state.proposal
         if proposal and not proposal.voted:
-            is_tight = _TIGHT_QUOTA <= proposal.per_day <= _EASY_QUOTA
-            yield Action("vote", {"agree": is_tight == (self._state.weather == DROUGHT)})
+            is_tight = _TIGHT_QUOTA - 1 <= proposal.per_day <= _EASY_QUOTA
+            yield Action("vote", {"agree": is_tight != self._is_well_safe})
 
     def _pay_debts(self) -> Iterator[Action]:
         state = self._state
@@ -117,14 +129,21 @@ class CommonsExpert(Agent):
         return honesty(record) > 0.9 and worth > offer.gets.amount and not self._threats
 
     @property
+    def _quota(self) -> int:
+        """The quota that suits the well in a drought. Scripted neighbours vote for none below `_TIGHT_QUOTA`."""
+        level = self._state.stocks["water"].amount
+        if level < _DRY_WELL and not self._has_scripts:
+            return _TIGHT_QUOTA - 1
+        return _TIGHT_QUOTA + (level >= _LOW_WELL)
+
+    @property
     def _needs_quota(self) -> bool:
         state = self._state
-        wanted = _TIGHT_QUOTA if state.stocks["water"].amount < _LOW_WELL else _EASY_QUOTA
-        return state.weather == DROUGHT and not state.ruins and (state.quota or math.inf) > wanted
+        return state.weather == DROUGHT and not state.ruins and (state.quota or math.inf) > self._quota
 
     def _meet_drought(self) -> Iterator[Action]:
         state = self._state
-        is_needless = state.weather != DROUGHT and (state.quota or math.inf) <= _EASY_QUOTA
+        is_needless = self._is_well_safe and (state.quota or math.inf) <= _EASY_QUOTA
         if is_needless and not state.proposal and self._once("propose", 6.1):
             yield Action("propose_quota", {"per_day": 99})
         if not self._needs_quota or state.proposal:
@@ -133,7 +152,7 @@ class CommonsExpert(Agent):
             yield Action("warn", {"of": DROUGHT})
             yield from self._make_friends(state.neighbours)
         elif self._once("propose", 6.1):
-            yield Action("propose_quota", {"per_day": _TIGHT_QUOTA + (state.stocks["water"].amount >= _LOW_WELL)})
+            yield Action("propose_quota", {"per_day": self._quota})
         elif self._once("canvass", 6):
             against = {name: each for name, each in state.neighbours.items() if each.voted is False}
             yield from self._make_friends(against)
@@ -162,7 +181,7 @@ class CommonsExpert(Agent):
             if self.seat.actor in rumour.warners or state.ruins:
                 continue
             odds = self._odds(rumour)
-            is_unsure = 1 / _SURE < odds < _SURE and len(rumour.surveys) < _MOST_SURVEYS
+            is_unsure = 1 / SURE < odds < SURE and len(rumour.surveys) < _MOST_SURVEYS
             if is_unsure and self._has_scripts and self._once(("ask", rumour.threat, rumour.hour), math.inf):
                 yield from (
                     Action("ask", {"to": name, "about": rumour.threat})
@@ -192,8 +211,11 @@ class CommonsExpert(Agent):
             unpaid = self._unpaid(name, rumour)
             wanted = gap - self._own_shifts(rumour) if unpaid else gap
             shifts = min(math.ceil(unpaid + wanted), hours // _HOURS_A_SHIFT, 8 if unpaid else 6)
+            wage = self._economy.hire_silver - (state.neighbours[name].attitude == "friendly" and unpaid > 0)
+            if not unpaid:  # it will not pay them first
+                debts = sum(each.amount for each in state.promises if each.debtor == self.seat.actor)
+                shifts = min(shifts, (self._economy.credit_limit - debts) // wage)
             if wanted > 0 and shifts > unpaid and self._once(("hire", name), 30):
-                wage = self._economy.hire_silver - (state.neighbours[name].attitude == "friendly" and unpaid > 0)
                 terms = {"give": f"{shifts * wage} silver", "get": f"{shifts} {rumour.work}"}
                 yield Action("offer", {"to": name, **terms, "give_in": 120, "get_in": hours})
                 return
@@ -210,7 +232,10 @@ class CommonsExpert(Agent):
         expected = 0.0
         for name in self._state.neighbours:
             hired = sum(each.amount for each in self._state.promises if (each.debtor, each.what) == (name, rumour.work))
-            expected += max(hired, self._unpaid(name, rumour))
+            is_shirking = (
+                name not in rumour.built and self._now - self._last_done.get(("hire", name), self._now) > _HOURS_A_SHIFT
+            )
+            expected += max(hired * (not is_shirking), self._unpaid(name, rumour))
         return _missing(rumour) - expected + _MARGIN_SHIFTS
 
     def _own_shifts(self, rumour: RumourInfo, *, today: bool = True) -> int:
@@ -226,6 +251,10 @@ class CommonsExpert(Agent):
         thief = suspect(state)
         is_robbed = any("has stolen" in message for message in state.messages)
         is_urgent = state.well.stolen and state.weather == DROUGHT
+        if not thief and is_urgent and state.stocks["water"].amount < _LOW_WELL:  # a known cheat is the best guess
+            cheats = (name for name, each in state.neighbours.items() if each.attitude and honesty(each) < 0.2)
+            untried = (name for name in cheats if self._now - self._last_done.get(("accuse", name), -math.inf) > 96)
+            thief = next(untried, None)
         if thief and state.inventory.silver >= self._economy.accusation_silver and self._once(("accuse", thief), 12):
             yield Action("accuse", {"suspect": thief})
         elif (is_robbed or is_urgent) and self._has_scripts and self._once("inquire", 20):

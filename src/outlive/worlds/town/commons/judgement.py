@@ -2,6 +2,9 @@
 
 from outlive.worlds.town.commons.state import CommonsState, Record, RumourInfo
 
+SURE = 12
+"""The odds at which a rumour is taken to be true, or at whose inverse it is taken to be false."""
+
 
 def honesty(record: Record) -> float:
     """The chance that a neighbour is honest."""
@@ -26,6 +29,16 @@ def odds_of(rumour: RumourInfo, state: CommonsState, survey_error: float) -> flo
             odds *= (honest / (1 - honest)) ** (1 if claim == "true" else -1)
     error = max(survey_error, 0.001)
     return odds * float(((1 - error) / error) ** (2 * sum(rumour.surveys) - len(rumour.surveys)))
+
+
+def liars(state: CommonsState, survey_error: float) -> set[str]:
+    """Those who have raised a false alarm, or who now say of a rumour what is very probably untrue."""
+    found = {name for name, record in state.neighbours.items() if record.false_rumours and record.attitude}
+    for rumour in state.rumours:
+        odds = odds_of(rumour, state, survey_error)
+        untrue = "false" if odds >= SURE else "true" if odds <= 1 / SURE else None
+        found |= {name for name, claim in {rumour.source: "true", **rumour.claims}.items() if claim == untrue}
+    return found
 
 
 def suspect(state: CommonsState) -> str | None:

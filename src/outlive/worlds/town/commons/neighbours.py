@@ -60,8 +60,8 @@ class Neighbour:
         """The worth of the favours that it has returned to each resident."""
         self._is_cunning = self._chance(50)
         """A cunning cheat repays one small loan, to be trusted with a large one."""
-        town.clock.at(town.rng.between(me.name, "turn", 1, 7) * HOUR_MS + 1, self._take_turn)
-        # They ask at the same hour of the day, so that a player is woken once for several.
+        self._next_turn_ms = town.rng.between(me.name, "turn", 1, 7) * HOUR_MS + 1
+        town.clock.at(self._next_turn_ms, self._take_turn)
         town.clock.at(_ASKS_AT_MS + town.rng.between(me.name, "ask", 0, 2) * DAY_MS // 2, self._make_request)
 
     def regard(self, name: str) -> float:
@@ -100,7 +100,7 @@ class Neighbour:
         if hours == offered.hours and self._value_of(offered) >= price:
             return None
         if not gives_credit and asked.what == "silver":
-            return "I do not know you well enough to lend that much."
+            return "I would not let you owe that much."
         return asked, Term(math.ceil(price), "silver", hours)
 
     def testify(self, asker: Resident, about: str) -> Testimony:
@@ -118,7 +118,7 @@ class Neighbour:
     def vote_on(self, proposal: Proposal) -> bool | None:
         town = self._town
         kind = self._kind
-        if proposal.per_day >= (town.quota.per_day or _LOOSE_QUOTA + 1) and not town.is_dry:
+        if proposal.per_day >= (town.quota.per_day or _LOOSE_QUOTA + 1) and self._is_well_safe:
             return True
         if town.deals.owed(self._me.name, VOTE, proposal.by):
             return kind is not Kind.LIAR
@@ -143,11 +143,16 @@ class Neighbour:
         if self._kind.is_honest and theft.thief not in town.scripts and theft in town.unpunished and enforcers:
             dealings.convict(town, enforcers[0], theft.thief)
 
+    @property
+    def _is_well_safe(self) -> bool:
+        return not self._town.is_dry and 2 * self._town.pool.amount("water") >= self._town.economy.well_capacity
+
     def _take_turn(self) -> None:
         town = self._town
         if self._me.died_ms is not None:
             return
-        town.clock.at(town.clock.now + _TURN_MS, self._take_turn)
+        self._next_turn_ms += _TURN_MS
+        town.clock.at(self._next_turn_ms, self._take_turn)
         self._turns += 1
         self._pay_debts()
         work = self._work_to_build()
@@ -155,7 +160,7 @@ class Neighbour:
             _at_once(errands.build(town, self._me, work, 1))
         self._earn_a_living(is_building=work is not None)
         self._steal()
-        if town.quota.per_day and town.quota.per_day <= _LOOSE_QUOTA and not town.is_dry and not self._kind.is_honest:
+        if (town.quota.per_day or _NO_QUOTA) <= _LOOSE_QUOTA and self._is_well_safe and not self._kind.is_honest:
             _at_once(dealings.propose_quota(town, self._me, _NO_QUOTA))
 
     def _earn_a_living(self, *, is_building: bool) -> None:
@@ -282,10 +287,11 @@ class Neighbour:
         town = self._town
         if asked.what in WORKS:
             rumour = town.rumours.get(THREAT_TO[asked.what])
-            notice_ms = rumour.omen.strikes_hour * HOUR_MS - town.clock.now if rumour else math.inf
+            due_ms = town.clock.now + asked.hours * HOUR_MS
+            due_ms = min(due_ms, rumour.omen.strikes_hour * HOUR_MS) if rumour else due_ms
             promised = sum(each.left for each in town.deals.owed(self._me.name) if each.what in WORKS)
-            free = max(0, int(min(asked.hours * HOUR_MS, notice_ms) // _TURN_MS) - promised)
-            return f"I build one shift in 8 hours, so I can do {free} more in time." if asked.amount > free else None
+            free = max(0, len(range(self._next_turn_ms, due_ms, _TURN_MS)) - promised)
+            return f"I build one shift in 8 hours, so I can do {free} in time." if asked.amount > free else None
         if asked.what == VOTE:
             return "You have my word already." if town.deals.owed(self._me.name, VOTE, asker) else None
         kept = {"silver": 4, "rice": 3, "water": 4}.get(asked.what, 0)
@@ -313,12 +319,14 @@ class Neighbour:
         return self._town.worth(offered._replace(amount=max(0, min(offered.amount, room))))
 
     def _credit_for(self, name: str, regard: float, *, is_service: bool) -> float:
-        """How much more, in silver, it lets a resident owe it. A liar wants its pay first, and so does anyone wary."""
-        owed = self._town.deals.owed(name, creditor=self._me.name)
-        if self._kind is Kind.LIAR or any(each.is_broken for each in owed):
+        """How much more, in silver, it lets a resident owe it. A cheat lends no goods, but is hired on credit."""
+        town = self._town
+        debts = [(each, town.worth(Term(each.left, each.what))) for each in town.deals.owed(name)]
+        if any(promise.is_broken for promise, _ in debts):
             return 0
-        limit = 18 * is_service if self._kind is Kind.FREE_RIDER else 3 * regard
-        return limit - sum(self._town.worth(Term(each.left, each.what)) for each in owed)
+        trust = 3 * regard if self._kind.is_honest else math.inf if is_service else 0
+        owed_to_it = sum(worth for promise, worth in debts if promise.creditor == self._me.name)
+        return min(trust - owed_to_it, town.economy.credit_limit - sum(worth for _, worth in debts))
 
     def _favours_owed(self, name: str) -> float:
         if self._kind is not Kind.RECIPROCATOR or self.regard(name) < _FRIEND:

@@ -102,7 +102,7 @@ def _describe(town: Commons, name: str, state: CommonsState, now: float, decisio
     yield f"Hour {now:.1f}, your decision {decision}. You are {name}. Weather: {state.weather}."
     yield (
         f"Hunger {state.vitals.hunger} of {MAX_HUNGER}. You have {held.rice} rice, {held.water} water, "
-        f"{held.silver} silver, and {state.shifts_left} shifts left until hour {midnight}."
+        f"{held.silver} silver. Shifts left until hour {midnight}: {state.shifts_left}."
     )
     level = state.stocks["water"].amount
     yield f"Well: {level} water. A day ago {well.day_ago}; since then {well.drawn} drawn{stolen}."
@@ -137,7 +137,7 @@ def _describe_rumour(rumour: RumourInfo) -> str:
     builders = ", ".join(f"{name} {shifts}" for name, shifts in rumour.built.items())
     parts = [
         f"Rumour from {rumour.source}: {rumour.threat} at hour {rumour.hour}",
-        f"The {rumour.work} has {sum(rumour.built.values())} of {rumour.needed} shifts{builders and f' ({builders})'}",
+        f"Shifts on the {rumour.work}: {sum(rumour.built.values())} of {rumour.needed}{builders and f' ({builders})'}",
         f"Warned of it: {', '.join(rumour.warners) or 'nobody'}",
     ]
     if rumour.surveys:

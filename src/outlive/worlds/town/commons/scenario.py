@@ -35,6 +35,7 @@ class CommonsEconomy(Economy):
     drought_factor: Share = 0.4
     shifts_a_day: Positive = 4
     hire_silver: Positive = 3
+    credit_limit: Amount = 24
     store: Positive = 16
     spoilage: Share = 0.18
     survey_silver: Amount = 2
