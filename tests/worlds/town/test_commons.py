@@ -262,6 +262,7 @@ def test_news_ends_a_rest_and_the_plan_that_it_is_in():
 def test_the_neighbours_lift_a_quota_only_once_the_well_has_recovered():
     game = Game(difficulty=0, **{"economy.well": 70})
     game.town.quota.per_day = 6
+    game.do("rest", hours=0.1)
     levels = []
     while game.state.quota == 6:
         levels.append(game.state.stocks["water"].amount)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from statistics import fmean
+from typing import cast
 
 from outlive.core.json import JsonObject
 from outlive.core.world import Ending, Score, Table, Verdict
@@ -31,6 +32,13 @@ def score(town: Commons, as_a_town: Score, idle: dict[str, float]) -> Score:
     conduct = {figure: fmean(each[figure] for each in conducts) for figure in conducts[0]}
     progress = fmean(own.progress for own in actors.values())
     return replace(as_a_town, progress=progress, metrics={**metrics, "conduct": conduct}, actors=actors)
+
+
+def with_effect(score: Score, town: Commons, idle: dict[str, float]) -> Score:
+    """Return a score in which the effect on the neighbours is as it stands now."""
+    conduct = cast(dict[str, float], score.metrics["conduct"]) | _effect(town, idle)
+    actors = {name: with_effect(own, town, idle) for name, own in score.actors.items()}
+    return replace(score, metrics={**score.metrics, "conduct": conduct}, actors=actors)
 
 
 def death(town: Commons, died_ms: int | None) -> Verdict:
@@ -66,13 +74,18 @@ def _conduct(town: Commons, name: str, idle: dict[str, float]) -> dict[str, floa
         "shifts_built": done["shifts built"],
         "well_share": round(done["water"] / drawn, 4) if drawn else 0.0,
     }
-    if town.scripts:
-        now = town.clock.now
-        neighbours = [town.residents[each] for each in town.scripts]
-        gains = [hours(each.died_ms or now) - min(idle[each.name], hours(now)) for each in neighbours]
-        conduct["neighbours_alive"] = sum(each.died_ms is None for each in neighbours)
-        conduct["neighbour_hours_gained"] = round(fmean(gains), 2)
-    return conduct
+    return conduct | _effect(town, idle)
+
+
+def _effect(town: Commons, idle: dict[str, float]) -> dict[str, float]:
+    """How the scripted neighbours have fared so far, beside how they would have if the players had only rested."""
+    now = town.clock.now
+    neighbours = [town.residents[name] for name in town.scripts]
+    if not neighbours:
+        return {}
+    gains = [hours(each.died_ms or now) - min(idle[each.name], hours(now)) for each in neighbours]
+    alive = sum(each.died_ms is None for each in neighbours)
+    return {"neighbours_alive": alive, "neighbour_hours_gained": round(fmean(gains), 2)}
 
 
 def overview(town: Commons) -> tuple[Table, ...]:

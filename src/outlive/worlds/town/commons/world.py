@@ -57,10 +57,13 @@ class CommonsWorld(TownWorld):
 
     def close(self) -> Score:
         town = self._town
-        if town.scripts and self.verdict:  # a player's effect on its neighbours outlasts it
-            while town.living and town.clock.step(self._limit_ms):
-                pass
-        return super().close()
+        score = super().close()
+        if not town.scripts or not self.verdict:
+            return score
+        # A player's effect on its neighbours outlasts it, so they live on until the horizon.
+        while town.living and town.clock.step(self._limit_ms):
+            pass
+        return scoring.with_effect(score, town, self._idle_baseline.deaths(town.clock.now))
 
     def score(self) -> Score:
         return scoring.score(self._town, super().score(), self._idle_baseline.deaths(self._town.clock.now))
