@@ -59,6 +59,41 @@ def test_a_row_is_read_with_its_column_names(text, last_row):
     assert read_lines([*text.splitlines(), "$ ls -l"])[-2:] == [last_row, "$ ls -l"]
 
 
+SIZES = ["NAME   SIZE  USED%", "web    80    5%", "db           7%"]
+STATES = ["NAME   STATE  OWNER", "web    up     ada"]
+
+
+@pytest.mark.parametrize(
+    ("table", "line"),
+    [
+        (SIZES, "Total is two"),
+        (SIZES, "Total is 2"),
+        (SIZES, "Total  is two"),
+        (SIZES, "Delete them? [y/N]"),
+        (SIZES, "error: disk is full"),
+        (SIZES[:1], "Total is two"),
+        (STATES, "Total is two"),
+    ],
+)
+def test_prose_under_a_table_is_read_as_plain_text(table, line):
+    assert read_lines([*table, line]) == [*read_lines(table), " ".join(line.split())]
+
+
+@pytest.mark.parametrize(
+    ("table", "line", "said"),
+    [
+        (SIZES, "cache  -     ?", "NAME cache, SIZE -, USED% ?"),
+        (SIZES, "worker N/A", "NAME worker, SIZE N/A"),
+        (SIZES, "cache  none", "NAME cache, SIZE none"),
+        (SIZES, "worker 12000 9%", "NAME worker, SIZE 12000, USED% 9%"),
+        (SIZES, "frontend 80  9%", "NAME frontend, SIZE 80, USED% 9%"),
+        (STATES, "worker paused bo", "NAME worker, STATE paused, OWNER bo"),
+    ],
+)
+def test_an_odd_row_keeps_its_column_names(table, line, said):
+    assert read_lines([*table, line])[-1] == said
+
+
 def printed(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
 

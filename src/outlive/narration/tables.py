@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from outlive.terminal.screen import WIDE_FILLER
 _WORD = re.compile(r"[\d.]+ [KMGTk]?i?B(?:/s)?(?!\S)|\S+")
 _NAME = re.compile(r"[%#(]?\d*[^\W\d_][\w%/+#()-]*(?:[.:][\w%]+)?|%|#|/")
 _NUMBER = re.compile(r"[-+$]?\d[\d.,:]* ?[A-Za-z%/]{0,4}")
+# Text that starts with a word. Neither "3 (2d ago)" nor "v2" does, nor a stand-in such as "-", "?" or "N/A".
+_WORDY = re.compile(r"(?!(?i:n/a)$)[^\w\s]*[^\W\d_][^\d\s]*(?: |$)")
 _RULE = re.compile(r"[ |+:]*[-=\u2500-\u257f]{3}[-=|+: \u2500-\u257f]*")
 _BORDER = re.compile("[|│┃]")
 _MAX_NAME_WORDS = 3
@@ -101,7 +104,7 @@ def _spaced_table(lines: Sequence[str], heading: int) -> Table | None:
         return None
     underlines = _words(lines[heading + 1]) if is_ruled else []
     columns = _underlined(words, underlines) or _columns(words, sample)
-    rows = enumerate(takewhile(bool, (_cells(row, columns) for row in chain(sample, body))), first)
+    rows = enumerate(_rows(chain(sample, body), columns), first)
     # Judged on its first rows alone, or a long list would be read to its end from every line.
     table = Table(heading, [column.text for column in columns], dict(islice(rows, _SAMPLE_ROWS)))
     if table.rows and (len(underlines) > 1 or _is_convincing(table, widest_gap)):
@@ -157,7 +160,43 @@ def _is_one_name(left: _Span, right: _Span, body: list[list[_Span]], *, is_airy:
     return across > apart or (is_airy and not apart) or (is_left_empty and left.text.istitle())
 
 
-def _cells(row: list[_Span], columns: list[_Span]) -> list[str]:
+def _rows(body: Iterable[list[_Span]], columns: list[_Span]) -> Iterator[list[str]]:
+    """Yield the cells of each line of `body`, as far as the first line that is not a row."""
+    # By each column's index, whether its values so far are all numbers.
+    is_numeric: dict[int, bool] = {}
+    for row in body:
+        cells = _cells(row, columns)
+        filled = {x: cell for x, cell in enumerate(cells) if cell}
+        if not filled or _is_prose(row, [(cell, columns[x], is_numeric.get(x, False)) for x, cell in filled.items()]):
+            return
+        for x, cell in filled.items():
+            if cell.text not in ("-", "?"):
+                is_numeric[x] = is_numeric.get(x, True) and bool(_NUMBER.fullmatch(cell.text))
+        yield [cell.text if cell else "" for cell in cells]
+
+
+def _is_prose(row: list[_Span], cells: list[tuple[_Span, _Span, bool]]) -> bool:
+    """Whether a line that can be divided among the columns is a summary, a prompt or a message all the same.
+
+    Each of its `cells` comes with its column, and whether that is a column of numbers.
+    """
+    is_padded = any(right.start - left.end > 1 for left, right in pairwise(row))
+    words = [(cell, column, is_numeric) for cell, column, is_numeric in cells if _WORDY.match(cell.text)]
+    # A long value pushes the next to the right. Only a right-aligned word starts to the left of its column's name.
+    if not is_padded and any(
+        cell.start < column.start and (" " in cell.text or cell.end != column.end) for cell, column, _ in words
+    ):
+        return True
+    if any(is_numeric and _NUMBER.fullmatch(cell.text) for cell, _, is_numeric in cells):
+        return False
+    # One word that is set in its place, such as "unlimited", may stand for a number.
+    return any(
+        is_numeric and not (is_padded and " " not in cell.text and cell.lines_up_with(column, 0))
+        for cell, column, is_numeric in words
+    )
+
+
+def _cells(row: list[_Span], columns: list[_Span]) -> Sequence[_Span | None]:
     """Divide a row's words among the columns. Empty if the row does not fit them."""
     placed = _by_position(row, columns)
     filled = [(cell, column) for cell, column in zip(placed, columns, strict=True) if cell]
@@ -167,10 +206,10 @@ def _cells(row: list[_Span], columns: list[_Span]) -> list[str]:
     )
     if not (is_exact and is_within_columns) and _is_shifted(row, columns):
         last = len(columns) - 1
-        return [*(word.text for word in row[:last]), " ".join(word.text for word in row[last:])]
+        return [*row[:last], reduce(_Span.join, row[last:])]
     aligned = sum(cell.lines_up_with(column, 1) for cell, column in filled)
     if is_within_columns and aligned >= max(2, _MIN_ALIGNED * len(filled)):
-        return [cell.text if cell else "" for cell in placed]
+        return placed
     return []
 
 
