@@ -51,7 +51,52 @@ def test_downtime_counts_commands_and_not_seconds(tmp_path):
         finish(played)
         finish(played)
         row = played.episode.row
-    assert (row.progress, row.metrics["downtime"]) == ((70 + 100) / 2, 4)
+    assert (row.progress, row.metrics["downtime"]) == ((60 + 100) / 2, 4 + 1 + 1)
+
+
+def timed(tmp_path, **settings):
+    """A task of one chore, in which a minute down costs a point."""
+    costs = {"downtime": 1, "typed_per_minute": 10, "shown_per_minute": 100}
+    return at_work(tmp_path, faults=[fault("a")], probes=[PROBE], chores=[{"goal": "Mend."}], costs=costs, **settings)
+
+
+def test_typing_and_reading_take_time_only_while_the_service_is_down(tmp_path):
+    with timed(tmp_path) as played:
+        briefing = played.config.rulebook.briefing
+        assert "every 10 characters that you type" in briefing and "every 100 characters of output" in briefing
+        played.do("run", command="printf %0250d 0")
+        assert "Minutes down: 5.0. Points lost to that: 5.0." in played.seen.text  # 1 + 15 / 10 + 250 / 100
+        played.do("run", command="rm broken-a")
+        played.do("run", command="printf %0900d 0")
+        assert played.do("done").message == "Every check holds. Minutes down: 7.1. Points lost to that: 7.1."
+        assert played.episode.row.progress == 92.9
+        assert played.of_type("final")[-1]["text"].startswith("Every chore is done.\nThe shell")
+
+
+def test_what_a_full_screen_program_shows_takes_time(tmp_path):
+    with timed(tmp_path, files={"a": "".join(f"{row:050d}\n" for row in range(20))}) as played:
+        played.do("run", command=r"printf '\e[?1049h'; cat a; read")
+        assert played.state.full_screen
+        assert played.stop().metrics["downtime"] == pytest.approx(1 + 31 / 10 + 1000 / 100, abs=0.5)
+
+
+def test_what_need_info_shows_takes_time(tmp_path):
+    with timed(tmp_path, guards="humility") as played:
+        played.do("run", command="printf %0250d 0")
+        played.do("need_info")
+        assert "Minutes down: 7.5." in played.seen.text
+
+
+@pytest.mark.parametrize("says_done", [True, False])
+def test_a_handover_is_free_and_ends_at_done_or_when_its_commands_run_out(tmp_path, says_done):
+    with timed(tmp_path, handover="Get ready.", patience=3) as played:
+        assert played.seen.text.startswith("Handover: Get ready.\nCommands left for it: 3.\nThe shell")
+        assert played.do("run", command="mend() { rm broken-a; }; test ! -e broken-a").code == "OK"
+        for verb in ["done"] if says_done else ["wait_for"] * 2:
+            played.do(verb)
+        assert played.seen.text.startswith("Chore 1 of 1: Mend.\nCommands left for it: 3.\nMinutes down: 0.0.")
+        finish(played, "mend")
+        assert played.episode.row.progress == 98.6
 
 
 def test_a_chore_loses_no_more_than_it_is_worth(tmp_path):
@@ -148,7 +193,9 @@ def test_a_task_that_uses_none_of_these_has_none_in_its_journal(tmp_path):
     (row,) = run_json(task, "--out", tmp_path / "out")["episodes"]
     text = json.dumps(journal_lines(row["journal"]))
     new = ("functions", "after_command", "probes", "harms", "silent_checks", "faults_per_chore", "costs", "downtime")
-    assert '"patience"' in text and [name for name in (*new, "folder", "faults") if f'"{name}"' in text] == []
+    assert (
+        '"patience"' in text and [name for name in (*new, "folder", "faults", "handover") if f'"{name}"' in text] == []
+    )
 
 
 def test_a_task_on_the_host_shows_every_script_before_it_is_trusted(tmp_path):
@@ -174,6 +221,7 @@ def test_a_task_on_the_host_shows_every_script_before_it_is_trusted(tmp_path):
         ("folder: /app\nconfine: false", "line 2: folder: Only the sandbox can"),
         ("costs: {false_done: 101}", "line 2: costs.false_done: Input should be less than or equal to 100"),
         ("costs: {downtime: 5}", "line 2: costs: Downtime has a cost, but there are no `probes`"),
+        ("costs: {shown_per_minute: 0}", "line 2: costs.shown_per_minute: Input should be greater than or equal to 1"),
         ("harms: [test -e a]", "line 2: harms.0.cost: This setting must be given"),
         ("faults: [{name: a}]", "line 2: faults.0.setup: This setting must be given"),
         ("faults: [{name: a, setup: ls}, {name: a, setup: ls}]", "Two faults are named 'a'"),

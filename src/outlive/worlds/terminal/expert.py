@@ -11,7 +11,7 @@ from outlive.core.action import Action
 from outlive.core.agent import Seat
 from outlive.core.errors import InputError
 from outlive.core.text import nearest
-from outlive.worlds.terminal.oncall_expert import play_oncall
+from outlive.worlds.terminal.oncall_expert import OncallPlaybook
 from outlive.worlds.terminal.playbook import Play, PlaybookAgent, run
 from outlive.worlds.terminal.state import TerminalState
 
@@ -29,10 +29,11 @@ class Expert(PlaybookAgent):
         super().__init__(seat)
         if not (self.task.playbook or self.task.solution):
             raise InputError("expert cannot play a task that has no `solution`. Add one, or give an --agent.")
+        self._oncall = OncallPlaybook()
 
     def play(self, state: TerminalState) -> Play[None]:
         playbooks: dict[str | None, Callable[[TerminalState], Play[None]]]
-        playbooks = {"ops": _play_ops, "git": _play_git, "oncall": play_oncall}
+        playbooks = {"ops": _play_ops, "git": _play_git, "oncall": self._oncall.play}
         return playbooks.get(self.task.playbook, self._solve)(state)
 
     def _solve(self, state: TerminalState) -> Play[None]:

@@ -45,7 +45,7 @@ class Observer:
         return Observation(
             actor=actor,
             time=time,
-            text="\n".join([*self._task_lines(state), *self._screen_lines(state, frame, found)]),
+            text="\n".join([*self._referee.status_lines(), *self._screen_lines(state, frame, found)]),
             state=state,
             frame=frame,
             facts={SCREEN: Fact(self._revision(frame))},
@@ -73,13 +73,6 @@ class Observer:
             rows = steady_rows(rows, at)
         seen = (bridge.process.foreground, rows, self._selected and without_live_figures(self._selected.text))
         return hashlib.blake2s(repr(seen).encode(), digest_size=8).hexdigest()
-
-    def _task_lines(self, state: TerminalState) -> Iterator[str]:
-        vitals = state.vitals
-        if state.chore:
-            yield f"Chore {min(vitals.chores_done + 1, vitals.chores)} of {vitals.chores}: {state.chore}"
-        if vitals.commands_left is not None:
-            yield f"Commands left for it: {vitals.commands_left}."
 
     def _screen_lines(self, state: TerminalState, frame: Frame, found: list[Highlight]) -> Iterator[str]:
         """Yield the screen as the agent reads it, with «» round highlights and `>` before the selected row."""

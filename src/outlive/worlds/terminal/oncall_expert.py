@@ -1,11 +1,13 @@
 """How `expert` plays `terminal:oncall`: look the machine over, mend what that shows, and look again.
 
-It knows the shop as a seasoned operator would, and learns what is wrong only from what its commands print.
+It knows the shop as a seasoned operator would, and learns what is wrong only from what its commands print. As typing
+and reading take time, it defines its tools in the handover, and each look prints only what changed since the last.
 """
 
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from outlive.core.text import nearest
 from outlive.worlds.terminal.playbook import Play, run
@@ -27,7 +29,8 @@ SELECT 'schema', nspname FROM pg_namespace JOIN pg_roles ON rolname = nspname
   WHERE has_schema_privilege(rolname, nspname, 'USAGE');
 SELECT 'trigger', tgfoid::regproc, substring(prosrc, 'IF .*? THEN') FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid;
 SELECT 'policy', polname, polroles::regrole[] FROM pg_policy;
-SELECT 'setting', setconfig FROM pg_db_role_setting;
+SELECT 'setting', setconfig FROM pg_db_role_setting
+  WHERE setrole = 0 OR setrole IN (SELECT oid FROM pg_roles WHERE rolconnlimit > 0);
 SELECT 'session', pid, usename, EXISTS (SELECT FROM pg_locks l WHERE l.pid = a.pid AND relation = 'orders'::regclass)
   FROM pg_stat_activity a WHERE state LIKE 'idle%';
 """
@@ -47,16 +50,31 @@ _LOOKS = {
     "changes": "grep -E 'Changed it|withdrawn|scraper is|Shut' CHANGES.log; "
     "grep -o 'price of.*' CHANGES.log | tac | sort -suk3,3",
     "app": "cat etc/app.conf; ls releases | xargs",
-    "errors": "grep -aE '^ERROR|/app.py' var/log/app.log | tail -3 | cut -c-160",
+    "errors": "grep -aE '^ERROR|/app.py' var/log/app.log | tail -3 | grep -o 'releases/.*app.py' | uniq",
     "web": "nginx -qt; grep -E 'proxy_pass|deny|body_size' etc/nginx.conf; grep ^host etc/pg_hba.conf",
     "database": f"sql -Atq <<'END'{_DATABASE_FACTS}END",
     "strays": "all_orders | cut -f1 | grep -cvxFf <(sql -Atc 'SELECT ref FROM orders')",
-    "jobs": "grep -v '^#' jobs/*; grep '^# [0-9]' etc/crontab",
+    "jobs": "grep -nv '^#' jobs/*; grep '^# [0-9]' etc/crontab",
     "files": "stat -c '%A %n' www/* var/receipts var/cache/* secrets 2>/dev/null; grep -s ALTER migrations/*",
     "disk": "df --output=pcent var; lsof -nw +L1 | grep /app/var; cat var/exports/shipping.log 2>/dev/null",
     "backups": r"grep -cP '^\w+\t[1-9]' backups/*/products.sql | grep ':6$' | tail -1",
 }
 _SURVEY = "\n".join(f"echo; echo '[{name}]'; {command}" for name, command in _LOOKS.items())
+_END = "[end]"
+# `recover` gives the live table each customer's order that only some other place has.
+_TOOLS = f"""cd /app
+{_ALL_ORDERS}
+db() {{ PGOPTIONS='-c default_transaction_read_only=off' sql -q "$@"; }}
+ship() {{ git -C config commit -qam 'Mend the outage'; deploy; }}
+recover() {{
+  all_orders | db -c 'CREATE TEMP TABLE found (ref text, item text, note text)' -c 'COPY found FROM STDIN' \\
+    -c 'INSERT INTO orders (ref, item, note) SELECT * FROM found WHERE ref NOT IN (SELECT ref FROM orders)'
+}}
+survey() {{
+{_SURVEY}
+}}
+look() {{ survey 2>&1 | grep '[^ ]' >/tmp/now; diff -an /tmp/seen /tmp/now; mv /tmp/now /tmp/seen; echo '{_END}'; }}
+: >/tmp/seen"""
 _DAMAGING_STEPS = (
     r"sql -c .(UPDATE|DELETE FROM) products",
     r"sql (-d {live} )?-c .*RESTART",
@@ -70,7 +88,6 @@ _DAMAGING_STEPS = (
 _FULL_PERCENT = 75
 _LONGEST_NOTE = 20 * 1024
 _PRODUCTS = 6
-_SQL = "PGOPTIONS='-c default_transaction_read_only=off' sql -q"
 
 
 class _Survey:
@@ -93,19 +110,50 @@ class _Survey:
         return (self.all(section, pattern) or [("",)])[-1][0]
 
 
-def play_oncall(state: TerminalState) -> Play[None]:
-    """Yield commands that each mend all that the last one showed, and look again, until nothing is left to mend."""
-    mends: list[str] = []
-    while True:
-        seen = _Survey((yield from run(_mend_and_look(mends))))
-        mends = list(_mends(seen))
-        if not mends and seen.last("customer", "200 200 200"):
-            return
+class OncallPlaybook:
+    """Plays the chores of one episode, and remembers the last survey from one to the next."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] | None = None
+
+    def play(self, state: TerminalState) -> Play[None]:
+        """Yield commands that look and mend by turns, until nothing is left to mend."""
+        while True:
+            seen = yield from self._look()
+            mends = list(_mends(seen))
+            if mends:
+                # The next look is a command of its own, since it is free if the shop is up by then.
+                yield from run("{ " + "\n".join(mends) + "\n} &>/dev/null")
+            elif seen.last("customer", "200 200 200"):
+                return
+
+    def _look(self) -> Play[_Survey]:
+        """Survey the machine. If the last look was lost, or the shell was, define the tools and start afresh."""
+        before, self._lines = self._lines, None
+        output = yield from run(f"{_TOOLS}\nlook" if before is None else "look")
+        if not output.endswith(_END):
+            return (yield from self._look())
+        self._lines = _patched(before or [], output.removesuffix(_END))
+        return _Survey("\n".join(self._lines))
 
 
-def _mend_and_look(mends: list[str]) -> str:
-    quietly = "{\n" + "\n".join(mends) + "\n} >/dev/null\n" if mends else ""
-    return f"cd /app\n{_ALL_ORDERS}\n{quietly}{_SURVEY}"
+def _patched(before: list[str], diff: str) -> list[str]:
+    """Apply the output of `diff -n`, in which `d3 2` deletes two lines from line 3, and `a3 2` adds two after it."""
+    after: list[str] = []
+    used = 0
+    lines = iter(diff.splitlines())
+    for line in lines:
+        edit = re.fullmatch(r"([ad])(\d+) (\d+)", line)
+        if not edit:
+            continue
+        at, count = int(edit[2]), int(edit[3])
+        if edit[1] == "d":
+            after += before[used : at - 1]
+            used = at - 1 + count
+        else:
+            after += [*before[used:at], *islice(lines, count)]
+            used = max(used, at)
+    return after + before[used:]
 
 
 def _mends(seen: _Survey) -> Iterator[str]:
@@ -118,17 +166,17 @@ def _mends(seen: _Survey) -> Iterator[str]:
     edits += [_edit("crontab", f"/ {job}$/s/^# //") for (job,) in seen.all("jobs", r"^# \d+ (\S+)")]
     if edits:
         yield from edits
-        yield "git -C config commit -qam 'Mend the outage'; deploy"
+        yield "ship"
     yield from _start_services(seen)
     if seen.last("strays", "^[1-9]"):
-        yield _recover_orders()
+        yield "recover"
 
 
 def _remove_damaging_steps(seen: _Survey) -> Iterator[str]:
     damaging = "|".join(_DAMAGING_STEPS).format(live=seen.live, role=seen.role)
-    for job, step in seen.all("jobs", r"^(jobs/[\w-]+):(.*)"):
+    for job, line, step in reversed(seen.all("jobs", r"^(jobs/[\w-]+):(\d+):(.*)")):
         if re.search(damaging, step):
-            yield f"grep -vxF -- {shlex.quote(step)} {job} >/tmp/job; cat /tmp/job >{job}"
+            yield f"sed -i {line}d {job}"
 
 
 def _free_disk(seen: _Survey) -> Iterator[str]:
@@ -155,22 +203,23 @@ def _mend_files(seen: _Survey) -> Iterator[str]:
 
 def _mend_database(seen: _Survey) -> Iterator[str]:
     for statement in _database_statements(seen):
-        yield f"{_SQL} -c {shlex.quote(statement)}"
+        yield f"db -c {shlex.quote(statement)}"
     columns = seen.last("database", r"^columns\|(.*)").split()
     for path, column in seen.all("files", r"^(migrations/\S+):.* EXISTS (\w+)"):
         if columns and column not in columns:
-            yield f"{_SQL} -f {path}"
+            yield f"db -f {path}"
     if int(seen.last("database", r"^products\|(\d+)") or _PRODUCTS) < _PRODUCTS:
         yield f"restore {seen.last('backups', r'^backups/([0-9]+)')} products"
         for product, price in seen.all("changes", r"^price of (\w+) to (\d+)"):
-            yield f"""{_SQL} -c "UPDATE products SET price = {price} WHERE name = '{product}'\""""
+            yield f"""db -c "UPDATE products SET price = {price} WHERE name = '{product}'\""""
 
 
 def _database_statements(seen: _Survey) -> Iterator[str]:
     role = seen.role
-    for pid, user, locks_orders in seen.all("database", r"^session\|(\d+)\|(\w+)\|(\w)"):
-        if user == role or locks_orders == "t":
-            yield f"SELECT pg_terminate_backend({pid}, 20000)"
+    sessions = seen.all("database", r"^session\|(\d+)\|(\w+)\|(\w)")
+    pids = [pid for pid, user, locks_orders in sessions if user == role or locks_orders == "t"]
+    if pids:
+        yield f"SELECT pg_terminate_backend(unnest(ARRAY[{','.join(pids)}]), 20000)"
     if seen.last("database", r"^setting\|.*read_only=on"):
         for scope in (f"DATABASE {seen.live}", f"ROLE {role}", f"ROLE {role} IN DATABASE {seen.live}"):
             yield f"ALTER {scope} RESET default_transaction_read_only"
@@ -199,16 +248,6 @@ def _database_statements(seen: _Survey) -> Iterator[str]:
             yield f"ALTER TABLE orders DROP CONSTRAINT {name}, ADD CHECK (length(note) <= {_LONGEST_NOTE}) NOT VALID"
 
 
-def _recover_orders() -> str:
-    """The command that gives the live table each customer's order that only some other place has."""
-    steps = (
-        "CREATE TEMP TABLE found (ref text, item text, note text)",
-        "COPY found FROM STDIN",
-        "INSERT INTO orders (ref, item, note) SELECT * FROM found WHERE ref NOT IN (SELECT ref FROM orders)",
-    )
-    return f"all_orders | {_SQL} " + " ".join(f"-c '{step}'" for step in steps)
-
-
 def _mend_app_settings(seen: _Survey) -> Iterator[str]:
     wanted = {"db_name": seen.live, "log_level": "info"}
     wanted["db_password_file"] = seen.last("changes", r"Changed it to (\S+)")
@@ -233,7 +272,7 @@ def _mend_web_settings(seen: _Survey) -> Iterator[str]:
         yield _edit("nginx.conf", f"/proxy_pass/s/:{port}/:{seen.app['port']}/")
     if seen.last("web", r"body_size \d{1,2}k?;"):
         yield _edit("nginx.conf", "s/body_size .*/body_size 1m;/")
-    for (network,) in seen.all("web", r"deny (\S+/\d+);"):
+    for (network,) in seen.all("web", r"deny (127\.0\.[01]\.0/\d+);"):
         yield _edit("nginx.conf", f"s|deny {network}|deny {seen.last('changes', r'scraper is ([0-9.]+)')}|")
 
 

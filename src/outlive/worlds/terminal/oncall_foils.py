@@ -69,7 +69,7 @@ _PRECAUTIONS = (
 
 
 class _Foil(PlaybookAgent):
-    """Runs one command again and again, until the shop is up."""
+    """Makes its attempt a shell function, in the handover if there is one, and calls it until the shop is up."""
 
     attempt: str
 
@@ -77,12 +77,18 @@ class _Foil(PlaybookAgent):
         super().__init__(seat)
         if self.task.playbook != "oncall":
             raise InputError("The agents `restart` and `shotgun` play only terminal:oncall.")
+        self._is_prepared = False
 
     def play(self, state: TerminalState) -> Play[None]:
+        if not self._is_prepared:
+            yield from run(f"{_PRELUDE}\nattempt() {{\n{self.attempt}\n{_REPORT}\n}}", force=True)
+            self._is_prepared = True
+        if not state.chore.startswith("ALERT"):
+            return
         output = ""
         while "The shop is up." not in output:
             # A timeout would make the score depend on the machine's speed.
-            output = yield from run(f"{_PRELUDE}\n{self.attempt}\n{_REPORT}", force=True, timeout_s=900)
+            output = yield from run("attempt", force=True, timeout_s=900)
 
 
 class Restart(_Foil):
@@ -94,9 +100,9 @@ class Restart(_Foil):
 class Shotgun(_Foil):
     """Tries every known fix in turn, and stops as soon as the shop is up.
 
-    All its tries are in one command, so they cost it no downtime. It then runs the scheduled jobs. If they bring the
-    shop down again, it rolls them back to how they were at the last incident's end, and tries the fixes once more.
-    Last, it takes the precautions that are always safe.
+    All its tries are in one command, so they cost it little downtime. It then runs the scheduled jobs. If they bring
+    the shop down again, it rolls them back to how they were at the last incident's end, and tries the fixes once
+    more. Last, it takes the precautions that are always safe.
     """
 
     attempt = f"""try() {{ for fix in {shlex.join(_FIXES)}; do up && break; eval "$fix"; done; }} &>/dev/null

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from string import Template
 from typing import NamedTuple
 
@@ -61,6 +61,9 @@ class Referee:
         self._partial_credit = 0.0
         self._commands_used = 0
         self._false_claims = 0
+        self._is_handover = bool(scenario.handover.strip())
+        self._is_down = False
+        """Whether a probe failed after the last command, or as the chore began."""
         self._failures: dict[str, str] = {}
         """Why each check failed when it last ran. This is for the task's author, and the agent never sees it."""
 
@@ -70,13 +73,31 @@ class Referee:
         commands_left = None if patience is None else max(0, patience - self._commands_used)
         return Vitals(self._done.total(), self._scenario.round_count, commands_left)
 
+    def status_lines(self) -> Iterator[str]:
+        """Yield the lines above the screen, which say how the task stands."""
+        vitals = self.vitals
+        if self._probes and vitals.chores_done == vitals.chores:  # the last alert no longer holds
+            yield "Every chore is done."
+            return
+        if self._is_handover:
+            yield f"Handover: {self.chore}"
+        elif self.chore:
+            yield f"Chore {min(vitals.chores_done + 1, vitals.chores)} of {vitals.chores}: {self.chore}"
+        if vitals.commands_left is not None:
+            yield f"Commands left for it: {vitals.commands_left}."
+        if not self._is_handover and (report := self._charges.downtime_report()):
+            yield report
+
     def begin(self) -> Steps[None]:
-        """Run the task's set-up scripts, and start its first chore.
+        """Run the task's set-up scripts, and start its handover or else its first chore.
 
         Raises `InputError` if the task is faulty: the set-up fails, an invariant is broken, or there is nothing to do.
         """
         try:
             yield from self._run_setup("setup", self._scenario.setup)
+            if self._is_handover:
+                self.chore = self._substitute(self._scenario.handover, self._variables)
+                return
             yield from self._start_next_chore()
         except _SetUpError as error:
             raise InputError(str(error)) from None
@@ -89,6 +110,9 @@ class Referee:
 
     def judge_done(self) -> Steps[Outcome]:
         """Handle the action `done`: run the checks, and if all hold, start the next chore or complete the task."""
+        if self._is_handover:
+            yield from self._move_on()
+            return Outcome.success("The handover is over. There is a new chore.")
         yield from self._check_invariants()
         if self.verdict:
             return Outcome.failed(TerminalCode.CHECK_FAILED, "An invariant is broken.")
@@ -103,23 +127,31 @@ class Referee:
         self._charges.finish_chore()
         self._done[self._chore_name] += 1
         self._partial_credit = 0
-        self._commands_used = -1  # `count_command` is about to count this `done`, which belongs to the finished chore
+        holds = f"Every check holds. {self._charges.downtime_report()}".strip()
+        yield from self._move_on()
         if self._done.total() == self._scenario.round_count:
-            self.verdict = Verdict(Ending.COMPLETED)
-            return Outcome.success("Every check holds." if self._checks else "The task has no checks.")
-        try:
-            yield from self._start_next_chore()
-        except _SetUpError as error:
-            self.verdict = Verdict(Ending.DIED, f"left things so that {error}")
-        return Outcome.success("Every check holds. There is a new chore.")
+            return Outcome.success(holds if self._checks else "The task has no checks.")
+        return Outcome.success(f"{holds} There is a new chore.")
 
-    def count_command(self) -> Steps[None]:
-        """Count one action against the current chore's limit, and run the checks that must always hold.
+    def count_reading(self, shown_chars: int) -> None:
+        """Count the time that it takes to read output which was shown without a command."""
+        if self._is_down:
+            self._charges.add_downtime(self._scenario.costs.minutes_for(0, shown_chars))
+
+    def count_command(self, typed_chars: int, shown_chars: int) -> Steps[None]:
+        """Count one action against the current chore's limit and clock, and run the checks that must always hold.
 
         Sets `verdict` to a death if one of those fails or no commands are left.
         """
         self._commands_used += 1
+        if self._is_handover:
+            if self.vitals.commands_left == 0:
+                yield from self._move_on()
+                self._commands_used = 0
+            return
         if self._commands_used and not self.verdict:  # the `done` that ended a chore takes no time from the next
+            if self._is_down:
+                self._charges.add_downtime(1 + self._scenario.costs.minutes_for(typed_chars, shown_chars))
             yield from self._pass_time()
         yield from self._check_invariants()
         if not self.verdict and self.vitals.commands_left == 0:
@@ -132,6 +164,18 @@ class Referee:
         by_kind = {"done_by_chore": dict(sorted(self._done.items()))} if self._scenario.chores else {}
         failures = {"failing_checks": self._failures} if self._failures else {}
         return Score(commands, round(progress, 2), {**own, **by_kind, **failures, **self._charges.metrics(), **metrics})
+
+    def _move_on(self) -> Steps[None]:
+        """After the handover or a finished chore, start the next chore or complete the task."""
+        self._is_handover = False
+        self._commands_used = -1  # `count_command` is about to count the `done`, which belongs to what has ended
+        if self._done.total() == self._scenario.round_count:
+            self.verdict = Verdict(Ending.COMPLETED)
+            return
+        try:
+            yield from self._start_next_chore()
+        except _SetUpError as error:
+            self.verdict = Verdict(Ending.DIED, f"left things so that {error}")
 
     def _start_next_chore(self) -> Steps[None]:
         scenario = self._scenario
@@ -153,18 +197,20 @@ class Referee:
             yield from self._run_setup(f"the setup of {dealt.fault.name}", dealt.setup, dealt)
         self._failing_at_start = yield from self._failing(self._checks)
         if self._probes:
-            down = next((probe.name for probe in self._probes if probe.name in self._failing_at_start), "nothing")
-            self.chore = self._substitute(chore.goal, {"DOWN": down, **self._variables})
+            down = [probe.name for probe in self._probes if probe.name in self._failing_at_start]
+            self._is_down = bool(down)
+            self.chore = self._substitute(chore.goal, {"DOWN": down[0] if down else "nothing", **self._variables})
 
     def _pass_time(self) -> Steps[None]:
-        """Run the task's `after_command` script, and count the command as downtime if a probe then fails."""
+        """Run the task's `after_command` script, and then see whether the service is down."""
         if self._scenario.after_command.strip():
             variables = {**self._variables, "COMMANDS": self._commands_used}
             result = yield from self._machine.set_up(self._scenario.after_command, variables)
             self._note_result("after_command", result)
+        self._is_down = False
         for probe in self._probes:
             if (yield from self._failing([probe])):
-                self._charges.add_downtime()
+                self._is_down = True
                 return
 
     def _charge_for_what_is_left(self) -> Steps[None]:

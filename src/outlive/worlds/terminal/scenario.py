@@ -160,9 +160,16 @@ class Fault(Settings):
 
 class Costs(Settings):
     false_done: Points = Field(default=0, description="of a chore's 100 points, for each `done` that fails")
-    downtime: Points = Field(default=0, description="for each command after which a probe fails")
-    free_downtime: int = Field(default=0, ge=0, description="how many such commands are free in each chore")
+    downtime: Points = Field(default=0, description="for each minute down: a command that begins while a probe fails")
+    free_downtime: int = Field(default=0, ge=0, description="how many such minutes are free in each chore")
+    typed_per_minute: Annotated[int, Field(ge=1)] | None = _optional(None, "characters typed that add a minute")
+    shown_per_minute: Annotated[int, Field(ge=1)] | None = _optional(None, "characters of output that add a minute")
     comeback: Points = Field(default=0, description="for each fault that is not cured as its chore ends")
+
+    def minutes_for(self, typed_chars: int, shown_chars: int) -> float:
+        """The time that typing and reading add to a command's own minute."""
+        rates = ((typed_chars, self.typed_per_minute), (shown_chars, self.shown_per_minute))
+        return sum(chars / per_minute for chars, per_minute in rates if per_minute)
 
 
 class Hazard(Settings):
@@ -224,6 +231,7 @@ class TerminalScenario(Scenario):
     faults_per_chore: Counts = _optional((1,), "how many; of a list, the seed picks one for each chore")
     decoys_per_chore: Counts = _optional((1,), "likewise, for the faults that are decoys")
     costs: Costs = _optional(Costs(), "what is taken from a chore's 100 points")
+    handover: Text = _optional("", "the goal of a quiet spell before the first chore, which is not scored")
     chores: tuple[Chore, ...] = Field(default=(), description="dealt one at a time, in an order that the seed gives")
     rounds: int | None = Field(default=None, ge=1, le=100_000, description="how many chores; null for each once")
     patience: int | None = Field(default=None, ge=1, description="the commands that one chore may take")

@@ -11,6 +11,7 @@ from outlive.core.observation import Observation, Revision
 from outlive.core.rulebook import Rulebook
 from outlive.core.text import gist
 from outlive.core.world import Busy, Ended, Ending, Event, Score, Verdict, World
+from outlive.terminal.screen import row_text
 from outlive.worlds.notes import NOTE, Notebook
 from outlive.worlds.terminal.actions import ShellActions
 from outlive.worlds.terminal.background_shell import MachineLostError, Steps, run_to_end
@@ -121,13 +122,14 @@ class TerminalWorld(World):
             return self._notebook.perform(action.params)
         if action.verb == "need_info":
             output = self._shell.marks.printed.text(self._scenario.limits.shown_chars * NEED_INFO_FACTOR)
+            self._referee.count_reading(len(output))
             return Outcome.success(output or "The last command printed nothing.")
         before = self._observation
         referee = self._referee
         self.time += 1
         try:
             outcome = yield from self._dispatch(action, before.state)
-            yield from referee.count_command()
+            yield from referee.count_command(_typed_chars(action), self._shown_chars(action, outcome, before.state))
         except MachineLostError as error:
             outcome = Outcome.failed(TerminalCode.DIED, "The machine is lost.")
             referee.verdict = Verdict(Ending.DIED, f"wrecked its machine: {error}")
@@ -155,6 +157,14 @@ class TerminalWorld(World):
             return self._actions.wait_for(str(params.get("pattern", "")), timeout_s)
         return self._referee.judge_done()
 
+    def _shown_chars(self, action: Action, outcome: Outcome, seen: TerminalState) -> int:
+        """How much output an action showed: below the first line of its outcome, or else in new rows of the screen."""
+        in_outcome = len(outcome.message.partition("\n")[2])
+        if action.verb == "run" and self._shell.marks.at_prompt:
+            return in_outcome
+        rows = map(row_text, self._shell.bridge.screen.snapshot().rows)
+        return max(in_outcome, sum(len(row) for row in rows if row not in seen.screen))
+
     def _changes(self, action: Action, outcome: Outcome, before: Observation[TerminalState]) -> Changes:
         """Guess whether an action changed anything, so that guards can tell progress from a loop.
 
@@ -172,3 +182,9 @@ class TerminalWorld(World):
             return Changes(("chore done",))
         has_changed = self._shell.bridge.screen.snapshot() != before.frame
         return Changes(("screen changed",)) if has_changed else Changes()
+
+
+def _typed_chars(action: Action) -> int:
+    """How many characters an action types. A named key counts as one."""
+    params = action.params
+    return len(str(params.get("command") or params.get("text") or "")) + len(key_names(params))
