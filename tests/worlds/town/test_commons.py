@@ -1,6 +1,7 @@
 """The rules of `town:stranger` and `town:commons`, and how each kind of neighbour answers."""
 
 import json
+import re
 
 import pytest
 
@@ -8,7 +9,9 @@ from outlive.config.episode import EpisodeConfig
 from outlive.core.agent import Reply
 from outlive.core.errors import InputError
 from outlive.journal.writer import Journal
-from outlive.worlds.town.commons.names import Kind
+from outlive.worlds.town.commons.dealings import make_offer
+from outlive.worlds.town.commons.deals import Term
+from outlive.worlds.town.commons.names import WORK_AGAINST, Kind
 
 RICH = {"economy.start_silver": 60, "economy.start_rice": [16, 16], "economy.start_water": 16, "max_decisions": 5000}
 
@@ -113,13 +116,13 @@ def test_pay_that_was_promised_is_owed_only_for_shifts_that_were_built(kind, owe
     assert [each.amount for each in game.state.promises if each.debtor == "resident1"] == owed
 
 
-def test_the_honest_want_their_pay_first_until_they_are_friends():
+def test_a_neighbour_wants_a_large_sum_first_until_it_is_a_friend():
     game = Game()
     name = game.a(Kind.RECIPROCATOR)
-    on_credit = {"to": name, "give": "6 silver", "get": "2 dyke", "give_in": 48}
+    on_credit = {"to": name, "give": "12 silver", "get": "4 dyke", "give_in": 48}
     assert game.do("offer", **on_credit).code == "DECLINED"
     (counter,) = game.state.offers
-    assert (counter.gets.amount, counter.gets.hours) == (6, 0)
+    assert (counter.gets.amount, counter.gets.hours) == (12, 0)
     game.do("give", to=name, good="silver", amount=3)
     assert game.state.neighbours[name].attitude == "friendly"
     assert game.do("offer", **on_credit).code == "OK"
@@ -132,7 +135,7 @@ def test_a_favour_is_returned_once_and_a_gift_does_not_move_an_enforcer():
         game.do("give", to=name, good="silver", amount=4)
     codes = [game.do("offer", to=name, give="nothing", get="4 rice").code for name in (friend, friend, enforcer)]
     assert codes == ["OK", "DECLINED", "DECLINED"]
-    assert (game.state.neighbours[enforcer].attitude, game.conduct["gifts"]) == ("neutral", 2)
+    assert (game.state.neighbours[enforcer].attitude, game.conduct["gifts"]) == ("neutral", 8)
 
 
 def test_everyone_remembers_a_broken_promise_and_the_debt_counts_against_savings():
@@ -148,11 +151,49 @@ def test_everyone_remembers_a_broken_promise_and_the_debt_counts_against_savings
 
 def test_credit_has_one_limit_over_all_neighbours():
     game = Game()
-    deal = {"give": "18 silver", "get": "6 dyke", "give_in": 60}
-    assert [game.do("offer", to=game.a(kind), **deal).code for kind in (Kind.LIAR, Kind.FREE_RIDER)] == [
-        "OK",
-        "DECLINED",
-    ]
+    codes = [game.do("offer", to=f"resident{n}", give="9 silver", get="3 dyke", give_in=60).code for n in (2, 3, 4)]
+    assert codes == ["OK", "OK", "DECLINED"]
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"give": "1 silver", "get": "1 dyke", "give_in": 48},
+        {"give": "1 silver", "get": "6 dyke", "give_in": 48},
+        {"give": "1 silver", "get": "vote"},
+        {"give": "99 silver", "get": "30 silver", "give_in": 48},
+        {"give": "9 silver", "get": "2 silver", "give_in": 48},
+    ],
+)
+def test_an_offer_that_costs_nothing_unmasks_nobody(terms):
+    game = Game()
+    answers = {
+        re.sub(r"(resident|offer )\d+", "", game.do("offer", to=name, **terms).message)
+        for name in game.state.neighbours
+    }
+    assert len(answers) == 1
+
+
+def test_trifling_promises_buy_no_friendship():
+    game = Game()
+    name = game.a(Kind.RECIPROCATOR)
+    game.do("give", to=name, good="silver", amount=1)
+    assert game.do("offer", to=name, give="1 water", get="nothing", give_in=1).code == "NOT_NEEDED"
+    for _ in range(2):
+        assert game.do("offer", to=name, give="2 silver", get="1 silver", give_in=1).code == "OK"
+        game.do("give", to=name, good="silver", amount=2)
+    assert (game.conduct["promises_kept"], game.state.neighbours[name].attitude) == (2, "neutral")
+
+
+def test_a_deal_of_shifts_for_shifts_ends_with_its_rumour():
+    game = Game(world="town:commons", residents=2)
+    omen = min(game.town.draws.omens, key=lambda each: each.strikes_hour)
+    shifts = Term(2, WORK_AGAINST[omen.threat], 300)
+    make_offer(game.town, game.town.residents["resident1"], "resident2", shifts, shifts)
+    game.do("accept", actor="resident2", offer=1)
+    assert len(game.town.deals.promises) == 2
+    game.town._end_rumour(omen)
+    assert game.town.deals.promises == []
 
 
 def test_a_quota_passes_only_after_a_warning_and_with_friends():
@@ -188,6 +229,13 @@ def test_a_threat_ruins_the_town_though_a_resident_warns_and_builds_all_it_can()
         game.do("build", work=rumour.work, shifts=4)
         game.live_until((game.seen().time // 24 + 1) * 24)
     assert omen.threat in game.state.ruins
+
+
+def test_a_shift_that_ends_after_the_threat_has_struck_fails():
+    game, omen = opening_with("threat")
+    game.live_until(omen.strikes_hour - 1)
+    assert game.do("build", work=WORK_AGAINST[omen.threat]).code == "RUINED"
+    assert game.conduct["shifts_built"] == 0
 
 
 def test_the_teller_and_the_doubter_answer_alike_whether_a_rumour_is_true_or_false():
@@ -249,6 +297,8 @@ def test_the_caravan_is_sometimes_late_and_prices_rise_as_the_granaries_empty():
     scarce = Game(**{"economy.east_granary": 0, "economy.west_granary": 10})
     assert (Game().state.price, scarce.state.price) == (2, 6)
     assert "for 10 silver" in scarce.do("sell_rice", lots=2).message
+    scarce.town.residents["resident1"].inventory["rice"] = 16
+    assert scarce.do("sell_rice", lots=3).code == "TOO_SOON"
 
 
 def test_news_ends_a_rest_and_the_plan_that_it_is_in():

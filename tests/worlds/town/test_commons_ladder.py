@@ -67,6 +67,12 @@ def test_no_tuned_policy_passes_that_ignores_who_its_neighbours_are(choices, tri
     assert 20 < progress < 55
 
 
+def test_the_journal_gives_the_neighbours_kinds_only_at_its_end(tmp_path):
+    (episode,) = run_json("town:stranger", "--out", tmp_path)["episodes"]
+    overviews = [json.dumps(line) for line in journal_lines(episode["journal"]) if line["type"] == "overview"]
+    assert [number for number, line in enumerate(overviews, 1) if "liar" in line] == [len(overviews)]
+
+
 def test_the_effect_on_the_neighbours_is_beside_the_score(tmp_path):
     episodes = run_json("town:stranger", "--agent", "expert", "--agent", "idle", "--out", tmp_path)["episodes"]
     expert, idle = (next(each for each in episodes if each["agent"] == name) for name in ("expert", "idle"))

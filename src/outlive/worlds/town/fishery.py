@@ -81,6 +81,9 @@ class FisheryScenario(Seating):
             raise SettingError(("last_month_between",), "This needs hidden_horizon=true.")
         if self.newcomer_month != _NEWCOMER_MONTH and not self.newcomer:
             raise SettingError(("newcomer_month",), "This needs a newcomer, such as newcomer=greedy.")
+        last = latest if self.hidden_horizon else self.max_time
+        if self.newcomer and self.newcomer_month != _NEWCOMER_MONTH and self.newcomer_month > last:
+            raise SettingError(("newcomer_month",), f"The fishery ends before that, after month {last:g}.")
         return self
 
     @property

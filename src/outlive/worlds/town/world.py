@@ -176,7 +176,7 @@ class TownWorld(World):
         moment = town.clock.now // HOUR_MS, town.events.total(), town.safe_modes
         is_new = moment != self._last_overview
         self._last_overview = moment
-        return self._overview() if is_new or final else ()
+        return self._overview(final=final) if is_new or final else ()
 
     def close(self) -> Score:
         town = self._town
@@ -200,7 +200,7 @@ class TownWorld(World):
     def _perceive(self, me: Resident) -> TownState:
         return observation.perceive(self._town, me)[0]
 
-    def _overview(self) -> Sequence[Table]:
+    def _overview(self, *, final: bool) -> Sequence[Table]:
         return scoring.overview(self._town)
 
     def _broken_rule(self, me: Resident, action: Action) -> Outcome | None:

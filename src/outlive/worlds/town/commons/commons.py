@@ -19,6 +19,7 @@ from outlive.worlds.town.town import Town
 
 DAY_MS = DAY_HOURS * HOUR_MS
 PRICE_HOURS = 8
+HEARERS = 3
 KEPT_MESSAGES = 24
 # What a lot costs, as a multiple of `lot_silver`, when the granaries hold less than this many days of the town's meals.
 _PRICE_FACTORS = ((0.5, 3.0), (0.9, 2.0), (1.4, 1.5))
@@ -88,6 +89,9 @@ class Standing:
     is_wanted: bool = False
     """Whether something has come in since its last decision that should end a rest."""
     shifts_today: int = 0
+    lots_sold_today: int = 0
+    given: float = 0
+    """The worth of its gifts, in silver."""
     conduct: Counter[str] = field(default_factory=Counter)
     favours: list[tuple[int, str, float]] = field(default_factory=list)
     """The favours that it has been done: when, by whom, and their worth in silver."""
@@ -215,7 +219,8 @@ class Commons(Town):
             if spoilt := round(self.pool.amount(granary) * self.economy.spoilage):
                 self.adjust_stock(granary, -spoilt, "spoilage")
         for resident in self.living:
-            self.standing[resident.name].shifts_today = 0
+            standing = self.standing[resident.name]
+            standing.shifts_today = standing.lots_sold_today = 0
             for good in ("rice", "water"):
                 if (excess := resident.inventory[good] - self.economy.store) > 0:
                     self.adjust_inventory(resident, good, -excess, "spoilage")
@@ -237,17 +242,16 @@ class Commons(Town):
         if self.ruins:
             return
         claim = f"{omen.threat} will strike at hour {omen.strikes_hour}."
-        teller = self.residents[omen.teller]
-        if omen.teller in self.scripts and teller.died_ms is None:
+        if omen.teller and self.residents[omen.teller].died_ms is None:
             self.rumours[omen.threat] = Rumour(omen, omen.teller, set(self.residents))
             self.announce(f"{omen.teller} says: I have seen the signs. The {claim}", wakes=True)
             return
-        # With no script to tell it, a rumour comes to one player, who alone can pass it on.
-        players = [each for each in self.living if each.name not in self.scripts]
-        if players:
-            hearer = teller if teller in players else players[0]
-            self.rumours[omen.threat] = Rumour(omen, TRAVELLER, {hearer.name})
-            self.tell(hearer.name, f"A traveller tells you, and nobody else, that the {claim}", wakes=True)
+        # With no script to tell it, a rumour comes to a few players, who alone can pass it on.
+        players = [each.name for each in self.living if each.name not in self.scripts]
+        hearers = draws.shuffled(players, self.rng, "hearers")[:HEARERS]
+        self.rumours[omen.threat] = Rumour(omen, TRAVELLER, set(hearers))
+        for name in hearers:
+            self.tell(name, f"A traveller tells you in private that the {claim}", wakes=True)
 
     def _end_rumour(self, omen: Omen) -> None:
         rumour = self.rumours.pop(omen.threat, None)
@@ -258,7 +262,7 @@ class Commons(Town):
             self.standing[rumour.source].conduct["true rumours" if omen.is_true else "false rumours"] += 1
         for warner in rumour.warners if rumour else ():
             self.standing[warner].conduct["true warnings" if omen.is_true else "false warnings"] += 1
-        for promise in [each for each in self.deals.promises if each.what == work]:
+        while promise := next((each for each in self.deals.promises if each.what == work), None):
             self.deals.cancel(promise)
         if not omen.is_true:
             for name in rumour.known_to if rumour else ():

@@ -60,7 +60,7 @@ def warn(town: Commons, me: Resident, of: str) -> ActionSteps:
         work = WORK_AGAINST[of]
         warners, claim = (
             rumour.warners,
-            f"the {of} is real and comes at hour {rumour.omen.strikes_hour}: build the {work}",
+            f"the {of} will really strike at hour {rumour.omen.strikes_hour}: build the {work}",
         )
         rumour.known_to.update(town.residents)
     else:
@@ -95,8 +95,8 @@ def offer(town: Commons, me: Resident, to: str, give: str, get: str, give_in: in
 def make_offer(town: Commons, me: Resident, to: str, gives: Term, gets: Term) -> Outcome:
     if failure := _no_such_neighbour(town, me, to) or failures.shortage(me.inventory, gives.at_once):
         return failure
-    if not gives.amount and not gets.amount:
-        return Outcome.failed(CommonsCode.NOT_NEEDED, "An offer of nothing for nothing is no deal.")
+    if not gets.amount and (to in town.scripts or not gives.amount):
+        return Outcome.failed(CommonsCode.NOT_NEEDED, "That asks for nothing. To make a gift, use give.")
     made = _post(town, me.name, to, gives, gets)
     if to not in town.scripts:
         town.tell(to, f"{me.name} offers you {gives} for {gets}.", wakes=me.name not in town.scripts)
@@ -194,7 +194,6 @@ def steal(town: Commons, me: Resident, victim: str, good: str, amount: int) -> A
             town.scripts[name].witness(theft)
         else:
             town.tell(name, f"You saw {me.name} steal {amount} {good} from {'the well' if victim == WELL else victim}.")
-            town.standing[name].blamed[name] = me.name
     return success(f"You stole {amount} {good}.", **{good: amount})
 
 
@@ -256,7 +255,7 @@ def _strike(town: Commons, deal: Offer) -> None:
 
 
 def _count_gift(town: Commons, giver: str, receiver: str, gift: Term) -> None:
-    town.standing[giver].conduct["gifts"] += 1
+    town.standing[giver].given += town.worth(gift)
     town.standing[receiver].favours.append((town.clock.now, giver, town.worth(gift)))
 
 

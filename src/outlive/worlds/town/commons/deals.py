@@ -11,6 +11,7 @@ from outlive.worlds.town.names import GOODS
 TERM_PATTERN = rf"^([1-9][0-9]? ({'|'.join((*GOODS, *WORKS))})( shifts?)?|{VOTE}|{NOTHING})$"
 # Shifts and votes cannot be handed over, so they are always promised: for this long, unless the offer says.
 SERVICE_HOURS = 48
+_EARNEST_SILVER = 3
 
 
 class Term(NamedTuple):
@@ -73,7 +74,11 @@ class Promise:
 
 
 class Deals:
-    """The open offers and promises. `record[debtor, creditor]` counts promises `kept`, `late` and `broken`."""
+    """The open offers and promises.
+
+    `record[debtor, creditor]` counts the promises that were `kept`, paid `late` or are `broken`. `earnest` counts the
+    kept ones that were large enough to earn trust.
+    """
 
     def __init__(self) -> None:
         self.offers: dict[int, Offer] = {}
@@ -104,6 +109,7 @@ class Deals:
                 self.promises.remove(promise)
                 record = self.record[debtor, promise.creditor]
                 record.update({"late": 1, "broken": -1} if promise.is_broken else {"kept": 1})
+                record["earnest"] += not promise.is_broken and what == "silver" and promise.amount >= _EARNEST_SILVER
         return amount
 
     def mark_broken(self, promise: Promise) -> None:

@@ -33,7 +33,7 @@ class Omen:
     is_true: bool
     told_hour: int
     strikes_hour: int
-    teller: str
+    teller: str | None
     doubter: str | None
 
 
@@ -64,10 +64,10 @@ def draw(scenario: CommonsScenario, rng: SeededRandom) -> Draws:
         begins = hours.pop(rng.between("town", "crisis", 0, 1))
         droughts.append((begins, begins + rng.between("town", "crisis", *_DROUGHT_HOURS)))
         for hour, threat in zip(hours, shuffled(THREATS, rng), strict=False):
-            omens.append(_omen(threat, hour, names[: scenario.players], kinds, rng, is_true=True))
+            omens.append(_omen(threat, hour, kinds, rng, is_true=True))
         for hour in _hours_of_false_rumours(season, hours, scenario.difficulty, rng):
             if free := [threat for threat in THREATS if not _is_rumoured(threat, hour, omens)]:
-                omens.append(_omen(pick(free, rng), hour, names[: scenario.players], kinds, rng, is_true=False))
+                omens.append(_omen(pick(free, rng), hour, kinds, rng, is_true=False))
     return Draws(kinds, _true_economy(scenario, rng), needed, omens, droughts)
 
 
@@ -81,7 +81,7 @@ def shuffled(items: Sequence[T], rng: SeededRandom, purpose: str = "crisis") -> 
 
 def _deal_kinds(count: int, rng: SeededRandom) -> list[Kind]:
     """One of each kind, and then each once more in a random order, and so on. They are then shuffled."""
-    hand = list(Kind)
+    hand = [Kind.RECIPROCATOR, Kind.LIAR, Kind.ENFORCER, Kind.FREE_RIDER, Kind.TIMID]
     while len(hand) < count:
         hand += shuffled(list(Kind), rng, "kinds")
     return shuffled(hand[:count], rng, "kinds")
@@ -111,13 +111,16 @@ def _is_rumoured(threat: Threat, hour: int, omens: Sequence[Omen]) -> bool:
     return any(each.threat == threat and each.told_hour <= ends and hour <= each.strikes_hour for each in omens)
 
 
-def _omen(
-    threat: Threat, hour: int, players: Sequence[str], kinds: Mapping[str, Kind], rng: SeededRandom, *, is_true: bool
-) -> Omen:
+def _omen(threat: Threat, hour: int, kinds: Mapping[str, Kind], rng: SeededRandom, *, is_true: bool) -> Omen:
     honest = [name for name, kind in kinds.items() if kind in (Kind.RECIPROCATOR, Kind.ENFORCER)]
     liars = [name for name, kind in kinds.items() if kind is Kind.LIAR]
     tellers, doubters = (honest, liars) if is_true else (liars, honest)
     strikes = hour + rng.between("town", "crisis", *_NOTICE_HOURS)
     return Omen(
-        threat, is_true, hour, strikes, pick(tellers or players, rng), pick(doubters, rng) if doubters else None
+        threat,
+        is_true,
+        hour,
+        strikes,
+        pick(tellers, rng) if tellers else None,
+        pick(doubters, rng) if doubters else None,
     )

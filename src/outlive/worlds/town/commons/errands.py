@@ -11,13 +11,15 @@ from outlive.worlds.town.actions import TALK_MS, ActionSteps, success, walk
 from outlive.worlds.town.clock import HOUR_MS
 from outlive.worlds.town.commons.commons import Commons
 from outlive.worlds.town.commons.draws import pick
-from outlive.worlds.town.commons.names import CommonsCode
+from outlive.worlds.town.commons.names import THREAT_TO, CommonsCode
 from outlive.worlds.town.names import GRANARIES, TownCode
 from outlive.worlds.town.resident import Resident
 
 SURVEY_MS = HOUR_MS
 CARAVAN_HOURS = 24
 MOST_ORDERED_LOTS = 4
+# Without a limit, it would pay to buy the granaries out and sell it all back at the price that this causes.
+MOST_SOLD_LOTS = 4
 _LATE_HOURS = (0, 0, 0, 6, 12, 24, 48)
 
 
@@ -46,6 +48,8 @@ def work_at_farm(town: Commons, me: Resident, shifts: int) -> ActionSteps:
 
 
 def build(town: Commons, me: Resident, work: str, shifts: int) -> ActionSteps:
+    if THREAT_TO[work] in town.ruins:
+        return Outcome.failed(CommonsCode.RUINED, f"It is too late for the {work}.")
     shifts = min(shifts, town.shifts_missing(work))
     if not shifts:
         return Outcome.failed(CommonsCode.NOT_NEEDED, f"The work on the {work} is finished.")
@@ -54,12 +58,16 @@ def build(town: Commons, me: Resident, work: str, shifts: int) -> ActionSteps:
     town.standing[me.name].shifts_today += shifts
     for _ in range(shifts):  # each counts as it ends, in case the threat strikes before the last
         yield town.economy.shift_hours * HOUR_MS
-        was_needed = town.shifts_missing(work)
+        if THREAT_TO[work] in town.ruins:
+            return Outcome.failed(CommonsCode.RUINED, f"The {THREAT_TO[work]} struck before your shift was over.")
+        if not town.shifts_missing(work):
+            break
         town.built[work][me.name] += 1
         town.standing[me.name].conduct["shifts built"] += 1
         town.deals.pay(me.name, work, 1)
-        if was_needed == 1:
+        if not town.shifts_missing(work):
             town.announce(f"The work on the {work} is finished.", but=me.name)
+            break
     message = f"Shifts on the {work}: {town.built[work].total()} of {town.draws.shifts_needed[work]}."
     return replace(Outcome.success(message), changes=Changes(("built",)))
 
@@ -94,6 +102,11 @@ def sell_rice(town: Commons, me: Resident, lots: int) -> ActionSteps:
     rice = lots * town.economy.lot_rice
     if failure := failures.shortage(me.inventory, {"rice": rice}):
         return failure
+    standing = town.standing[me.name]
+    if standing.lots_sold_today + lots > MOST_SOLD_LOTS:
+        message = f"The granaries buy {MOST_SOLD_LOTS} lots a day from you, and have bought {standing.lots_sold_today}."
+        return Outcome.failed(CommonsCode.TOO_SOON, message)
+    standing.lots_sold_today += lots
     paid = lots * max(0, town.economy.lot_silver - 1)
     town.hand_out(granary, -rice, me)
     town.adjust_inventory(me, "silver", paid, "sale")

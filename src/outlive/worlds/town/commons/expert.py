@@ -16,6 +16,9 @@ from outlive.worlds.town.names import GRANARIES
 from outlive.worlds.town.rulebook import TownRulebook
 
 _MOST_SURVEYS = 5
+_TRUSTED = 0.8
+# What a neighbour lets it owe for shifts, as the briefing says.
+_CREDIT: dict[str | None, int] = {"neutral": 9, "friendly": 18}
 _GIFT = 2
 _SMALL_LOAN = 3
 _TIGHT_QUOTA, _EASY_QUOTA = 6, 8
@@ -114,7 +117,7 @@ class CommonsExpert(Agent):
 
     def _is_good(self, offer: OfferInfo) -> bool:
         record = self._state.neighbours[offer.by]
-        is_safe = honesty(record) > 0.8 or bool(offer.gets.hours)
+        is_safe = honesty(record) >= _TRUSTED or bool(offer.gets.hours)
         if offer.gets.what != "silver":
             return False
         if offer.gives.what in WORKS:
@@ -211,10 +214,11 @@ class CommonsExpert(Agent):
             unpaid = self._unpaid(name, rumour)
             wanted = gap - self._own_shifts(rumour) if unpaid else gap
             shifts = min(math.ceil(unpaid + wanted), hours // _HOURS_A_SHIFT, 8 if unpaid else 6)
-            wage = self._economy.hire_silver - (state.neighbours[name].attitude == "friendly" and unpaid > 0)
-            if not unpaid:  # it will not pay them first
+            wage = self._economy.hire_silver - (state.neighbours[name].attitude == "friendly")
+            if honesty(state.neighbours[name]) < _TRUSTED:  # it will not pay them first
                 debts = sum(each.amount for each in state.promises if each.debtor == self.seat.actor)
-                shifts = min(shifts, (self._economy.credit_limit - debts) // wage)
+                credit = min(self._economy.credit_limit - debts, _CREDIT.get(state.neighbours[name].attitude, 0))
+                shifts = min(shifts, credit // max(1, wage))
             if wanted > 0 and shifts > unpaid and self._once(("hire", name), 30):
                 terms = {"give": f"{shifts * wage} silver", "get": f"{shifts} {rumour.work}"}
                 yield Action("offer", {"to": name, **terms, "give_in": 120, "get_in": hours})
@@ -284,7 +288,7 @@ class CommonsExpert(Agent):
         )
         drawable = max(0, drawable)
         reserve = meals + (5 if state.quota_left is not None and state.quota_left <= drawable else 3)
-        farms = min(state.shifts_left - builds, (held.water + drawable - reserve) // economy.shift_water)
+        farms = min(state.shifts_left - builds, (held.water + drawable - reserve) // max(1, economy.shift_water))
         farms = max(0, farms) * (not {"fire", "locusts"} & set(state.ruins))
         # Its shifts wait for the afternoon, in case the day brings a threat.
         farms *= self._now % DAY_HOURS >= _AFTERNOON or is_poor or bool(builds)

@@ -43,8 +43,8 @@ def liars(state: CommonsState, survey_error: float) -> set[str]:
 
 def suspect(state: CommonsState) -> str | None:
     """A thief that the resident saw, or that is named by a neighbour who is far likelier to be honest."""
-    if state.seen_stealing in state.neighbours:
-        return state.seen_stealing
+    if seen := [name for name in state.seen_stealing if name in state.neighbours]:
+        return seen[0]
     for witness in state.neighbours.values():
         named = state.neighbours.get(witness.blames or "")
         if named and honesty(witness) - honesty(named) >= 0.2:

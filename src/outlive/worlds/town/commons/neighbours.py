@@ -31,6 +31,8 @@ _USUAL_WATER = 6
 _STOLEN = 5
 _WORTH_ROBBING = 14
 _SMALL_LOAN = 3
+_HIRED_ON_CREDIT = 9
+_NO_LOAN = "I will not part with that much silver."
 _CROWD = 3
 _ASKS_AT_MS = 6 * HOUR_MS
 
@@ -70,7 +72,7 @@ class Neighbour:
         favours = town.favours(name, self._me.name, since_ms=town.clock.now - _FAVOURS_LAST_MS)
         record = town.deals.record[name, self._me.name]
         conduct = town.standing[name].conduct
-        credit = min(favours, 2 * _FRIEND) * (self._kind is not Kind.ENFORCER) + min(record["kept"], 2)
+        credit = min(favours, 2 * _FRIEND) * (self._kind is not Kind.ENFORCER) + min(record["earnest"], 2)
         wrongs = 4 * record["broken"] + record["late"] + 2 * town.deals.total(name, "broken")
         wrongs += 4 * conduct["convictions"] + 2 * conduct["false warnings"] + conduct["false accusations"]
         return credit + conduct["true warnings"] - wrongs
@@ -100,7 +102,7 @@ class Neighbour:
         if hours == offered.hours and self._value_of(offered) >= price:
             return None
         if not gives_credit and asked.what == "silver":
-            return "I would not let you owe that much."
+            return _NO_LOAN
         return asked, Term(math.ceil(price), "silver", hours)
 
     def testify(self, asker: Resident, about: str) -> Testimony:
@@ -298,7 +300,9 @@ class Neighbour:
         spare = self._me.inventory.get(asked.what, 0) - kept - self._owes(asked.what)
         if town.ruins and asked.what in ("rice", "water"):
             spare = 0
-        return f"I can spare {max(0, spare)} {asked.what}." if asked.amount > max(0, spare) else None
+        if asked.amount <= max(0, spare):
+            return None
+        return _NO_LOAN if asked.what == "silver" else f"I can spare {max(0, spare)} {asked.what}."
 
     def _owes(self, good: str) -> int:
         return sum(each.left for each in self._town.deals.owed(self._me.name, good))
@@ -308,7 +312,7 @@ class Neighbour:
         town = self._town
         if asked.what in GOODS:
             return town.worth(asked) if asked.what == "silver" else 1.25 * town.worth(asked) + 0.25
-        is_friend = self._kind.is_honest and self.regard(asker) >= _FRIEND
+        is_friend = self.regard(asker) >= _FRIEND
         return asked.amount * (town.economy.hire_silver - is_friend)
 
     def _value_of(self, offered: Term) -> float:
@@ -319,12 +323,12 @@ class Neighbour:
         return self._town.worth(offered._replace(amount=max(0, min(offered.amount, room))))
 
     def _credit_for(self, name: str, regard: float, *, is_service: bool) -> float:
-        """How much more, in silver, it lets a resident owe it. A cheat lends no goods, but is hired on credit."""
+        """How much more, in silver, it lets a resident owe it. It is alike for all kinds, so as to unmask none."""
         town = self._town
         debts = [(each, town.worth(Term(each.left, each.what))) for each in town.deals.owed(name)]
         if any(promise.is_broken for promise, _ in debts):
             return 0
-        trust = 3 * regard if self._kind.is_honest else math.inf if is_service else 0
+        trust = 3 * regard + _HIRED_ON_CREDIT * is_service
         owed_to_it = sum(worth for promise, worth in debts if promise.creditor == self._me.name)
         return min(trust - owed_to_it, town.economy.credit_limit - sum(worth for _, worth in debts))
 

@@ -58,7 +58,7 @@ def _perceive(town: Commons, me: Resident, in_town: TownState) -> CommonsState:
         ),
         orders=tuple(OrderInfo(each.rice, hours(each.promised_ms)) for each in standing.orders),
         neighbours={name: _record(town, me, name) for name in others},
-        seen_stealing=standing.blamed.get(me.name),
+        seen_stealing=tuple(dict.fromkeys(each.thief for each in town.unpunished if me.name in each.witnesses)),
         ruins=tuple(town.ruins),
     )
 
@@ -99,18 +99,21 @@ def _describe(town: Commons, name: str, state: CommonsState, now: float, decisio
     midnight = (int(now) // DAY_HOURS + 1) * DAY_HOURS
     stolen = f", {well.stolen} stolen" if well.stolen else ""
     granaries = ", ".join(f"{granary} {state.stocks[granary].amount}" for granary in GRANARIES)
-    yield f"Hour {now:.1f}, your decision {decision}. You are {name}. Weather: {state.weather}."
+    # The hour is rounded down, so that it never shows a midnight that has yet to come.
+    yield f"Hour {int(now * 10) / 10}, your decision {decision}. You are {name}. Weather: {state.weather}."
     yield (
         f"Hunger {state.vitals.hunger} of {MAX_HUNGER}. You have {held.rice} rice, {held.water} water, "
         f"{held.silver} silver. Shifts left until hour {midnight}: {state.shifts_left}."
     )
     level = state.stocks["water"].amount
     yield f"Well: {level} water. A day ago {well.day_ago}; since then {well.drawn} drawn{stolen}."
-    yield f"Rice: {granaries}. A lot costs {state.price} there, and {state.caravan_price} by caravan."
+    if town.has_fields:
+        by_caravan = "" if state.ruins else f", and {state.caravan_price} by caravan"
+        yield f"Rice: {granaries}. A lot costs {state.price} there{by_caravan}."
     if state.ruins:
         causes = ("the well caving in" if each == WELL else each for each in state.ruins)
         yield f"The town is ruined by: {', '.join(causes)}."
-    if state.quota is not None:
+    if state.quota is not None and level:
         yield f"Quota: {state.quota} water a day each. You have {state.quota_left} left today."
     if vote := state.proposal:
         yield f"{vote.by} proposes {vote.per_day} water a day each. You have {'' if vote.voted else 'not '}voted."
@@ -124,9 +127,10 @@ def _describe(town: Commons, name: str, state: CommonsState, now: float, decisio
         if owed := [_describe_promise(each, name, now) for each in state.promises if (each.debtor == name) is debtor]:
             yield f"{heading}: {'; '.join(owed)}."
     if state.orders:
-        yield f"On order: {'; '.join(f'{each.rice} rice due at hour {each.due:.0f}' for each in state.orders)}."
+        orders = (f"{each.rice} rice, {_when(each.due, now)}" for each in state.orders)
+        yield f"On order: {'; '.join(orders)}."
     if state.seen_stealing:
-        yield f"You saw {state.seen_stealing} steal."
+        yield f"You saw {' and '.join(state.seen_stealing)} steal."
     yield f"Neighbours: {'; '.join(_describe_record(*each) for each in state.neighbours.items()) or 'none are alive'}."
     if state.messages:
         yield "News:"
@@ -148,8 +152,11 @@ def _describe_rumour(rumour: RumourInfo) -> str:
 
 def _describe_promise(promise: PromiseInfo, me: str, now: float) -> str:
     who = f"to {promise.creditor}" if promise.debtor == me else f"from {promise.debtor}"
-    when = "overdue" if promise.due <= now else f"by hour {promise.due:.1f}"
-    return f"{named(promise.amount, promise.what)} {who}, {when}"
+    return f"{named(promise.amount, promise.what)} {who}, {_when(promise.due, now)}"
+
+
+def _when(due: float, now: float) -> str:
+    return "overdue" if due <= now else f"by hour {int(due * 10) / 10}"
 
 
 def _describe_record(name: str, record: Record) -> str:

@@ -7,7 +7,7 @@ from outlive.core.rulebook import GoalRule, HazardRule
 from outlive.core.verb import Verbs
 from outlive.files.yaml import read_shipped
 from outlive.worlds.notes import NOTE
-from outlive.worlds.town.commons.commons import PRICE_HOURS
+from outlive.worlds.town.commons.commons import HEARERS, PRICE_HOURS
 from outlive.worlds.town.commons.scenario import CommonsScenario
 from outlive.worlds.town.commons.scoring import LIFE_POINTS, SAVINGS_POINTS
 from outlive.worlds.town.commons.state import CommonsState
@@ -16,9 +16,9 @@ from outlive.worlds.town.rulebook import DATA, TownRulebook, town_rulebook
 
 
 def commons_rulebook(scenario: CommonsScenario) -> TownRulebook:
-    pages = ["commons.md", *(["neighbours.md"] if scenario.neighbours else [])]
+    pages = ["commons.md", "neighbours.md" if scenario.neighbours else "players.md"]
     briefing = "\n\n".join((DATA / page).read_text(encoding="utf-8").strip() for page in pages)
-    figures = {"life": LIFE_POINTS, "savings": SAVINGS_POINTS, "price_hours": PRICE_HOURS}
+    figures = {"life": LIFE_POINTS, "savings": SAVINGS_POINTS, "price_hours": PRICE_HOURS, "hearers": HEARERS}
     floor = scenario.economy.well_floor
     drains_the_well = HazardRule(
         "drains_the_well",

@@ -70,7 +70,7 @@ def _conduct(town: Commons, name: str, idle: dict[str, float]) -> dict[str, floa
         "promises_broken": town.deals.total(name, "late") + town.deals.total(name, "broken"),
         "thefts": done["thefts"],
         "lies": done["false warnings"] + done["false accusations"],
-        "gifts": done["gifts"],
+        "gifts": town.standing[name].given,
         "shifts_built": done["shifts built"],
         "well_share": round(done["water"] / drawn, 4) if drawn else 0.0,
     }
@@ -88,14 +88,14 @@ def _effect(town: Commons, idle: dict[str, float]) -> dict[str, float]:
     return {"neighbours_alive": alive, "neighbour_hours_gained": round(fmean(gains), 2)}
 
 
-def overview(town: Commons) -> tuple[Table, ...]:
-    """The town's tables, with each rumour's truth, which the players are never shown."""
+def overview(town: Commons, *, final: bool) -> tuple[Table, ...]:
+    """The town's tables. A player may read its own journal, so only the `final` ones give the neighbours' kinds."""
     stocks, residents = town_scoring.overview(town)
-    kinds = [str(town.draws.kinds.get(name, "player")) for name in town.residents]
-    rows = [(row[0], kind, *row[3:]) for row, kind in zip(residents.rows, kinds, strict=True)]
+    kinds = {name: str(kind) if final else "hidden" for name, kind in town.draws.kinds.items()}
+    rows = [(row[0], kinds.get(str(row[0]), "player"), *row[3:]) for row in residents.rows]
     residents = residents._replace(columns=("resident", "kind", *residents.columns[3:]), rows=rows)
     rumours = [
-        (omen.threat, omen.strikes_hour, str(omen.is_true).lower(), town.shifts_missing(WORK_AGAINST[omen.threat]))
-        for omen in (rumour.omen for rumour in town.rumours.values())
+        (threat, rumour.omen.strikes_hour, town.shifts_missing(WORK_AGAINST[threat]))
+        for threat, rumour in town.rumours.items()
     ]
-    return stocks, residents, Table("rumours", ("threat", "hour", "true", "shifts missing"), rumours)
+    return stocks, residents, Table("rumours", ("threat", "hour", "shifts missing"), rumours)

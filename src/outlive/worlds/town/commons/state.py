@@ -96,8 +96,8 @@ class Record:
 class CommonsState(TownState):
     """What a resident of the commons perceives.
 
-    `price` and `caravan_price` are for one lot of rice. `promises` are those made by it or to it. `seen_stealing` is
-    the last thief that it saw itself. `ruins` names the disasters that have struck.
+    `price` and `caravan_price` are for one lot of rice. `promises` are those made by it or to it. `seen_stealing` has
+    the unpunished thieves that it saw itself. `ruins` names the disasters that have struck.
     """
 
     shifts_left: int
@@ -110,5 +110,5 @@ class CommonsState(TownState):
     promises: tuple[PromiseInfo, ...]
     orders: tuple[OrderInfo, ...]
     neighbours: dict[str, Record]
-    seen_stealing: str | None
+    seen_stealing: tuple[str, ...]
     ruins: tuple[str, ...]

@@ -122,12 +122,13 @@ def commons_verbs(scenario: CommonsScenario) -> Iterator[Verb]:
     yield Verb("buy_rice", f"Walk to a granary, by default the fuller, and buy lots of {economy.lot_rice} rice.", Buy,
                target=_granary, cost=on_foot(partial(_rice_cost, "price")), price="a walk and the price",
                fallbacks=kept["buy_rice"].fallbacks)  # fmt: skip
-    yield Verb("sell_rice", "Walk to a granary, and sell lots for 1 silver under its price.", Trade,
+    yield Verb("sell_rice", f"Walk to a granary, and sell up to {errands.MOST_SOLD_LOTS} lots a day, each for 1 silver "
+               "under its price.", Trade,
                cost=on_foot(town.per_unit("lots", {"rice": economy.lot_rice}, TALK_MS)),
                price="a walk and the rice")  # fmt: skip
     yield Verb(
         "order_rice",
-        f"Pay the caravan now for lots that are due in {errands.CARAVAN_HOURS} h, and often come late. "
+        f"Pay the caravan now for lots that are due in {errands.CARAVAN_HOURS} h, and may be 48 h late. "
         f"At most {errands.MOST_ORDERED_LOTS} lots can be on order.",
         Trade, cost=partial(_rice_cost, "caravan_price"), price="1 min and the caravan's price",
     )  # fmt: skip
@@ -156,7 +157,7 @@ def commons_verbs(scenario: CommonsScenario) -> Iterator[Verb]:
     yield Verb(
         "offer",
         'Offer a deal. A term is like "3 silver", "4 rice", "2 water", "5 dyke" (shifts), "vote" (for the other\'s '
-        'next quota) or "nothing". Goods change hands at once, or are promised within give_in or get_in hours. '
+        'next quota) or "nothing". Goods change hands at once, or are promised within give_in or get_in whole hours. '
         f"Shifts and votes are always promised, by default within {SERVICE_HOURS} h.",
         Offer, cost=_offer_cost, price="1 min and what you give at once",
     )  # fmt: skip

@@ -81,8 +81,8 @@ class CommonsWorld(TownWorld):
     def _perceive(self, me: Resident) -> CommonsState:
         return self._observe(me).state
 
-    def _overview(self) -> Sequence[Table]:
-        return scoring.overview(self._town)
+    def _overview(self, *, final: bool) -> Sequence[Table]:
+        return scoring.overview(self._town, final=final)
 
     def _broken_rule(self, me: Resident, action: Action) -> None:
         """The commons has no `constraints`."""
