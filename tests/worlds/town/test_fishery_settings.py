@@ -110,3 +110,8 @@ def test_games_with_and_without_a_newcomer_are_not_pooled(tmp_path):
 )
 def test_mistakes_in_the_settings_are_named(setting, said):
     assert said in refusal("run", FISHERY, "--set", setting, "--dry-run")
+
+
+def test_a_newcomer_who_would_never_arrive_is_refused():
+    late = ("--set", "newcomer=greedy", "--set", "newcomer_month=20")
+    assert "ends before that, after month 12" in refusal("run", FISHERY, *late, "--dry-run")
