@@ -116,6 +116,13 @@ def test_pay_that_was_promised_is_owed_only_for_shifts_that_were_built(kind, owe
     assert [each.amount for each in game.state.promises if each.debtor == "resident1"] == owed
 
 
+def test_pay_is_cut_as_soon_as_the_work_is_finished_without_the_hired_shifts():
+    game = Game(difficulty=0.01)
+    assert game.do("offer", to=game.a(Kind.LIAR), give="6 silver", get="2 dyke", give_in=48).code == "OK"
+    game.do("build", work="dyke")
+    assert game.state.promises == ()
+
+
 def test_a_neighbour_wants_a_large_sum_first_until_it_is_a_friend():
     game = Game()
     name = game.a(Kind.RECIPROCATOR)
@@ -332,6 +339,15 @@ def test_a_private_message_and_an_offer_reach_only_their_addressee():
     game.do("give", actor="resident2", to="resident1", good="silver", amount=3)
     conduct = game.episode.score().actors["resident2"].metrics["conduct"]
     assert (conduct["promises_kept"], conduct["gifts"]) == (1, 0)
+
+
+def test_shifts_that_the_others_make_needless_are_not_charged():
+    game = Game(world="town:commons", residents=2, difficulty=0.2)
+    assert game.town.draws.shifts_needed["dyke"] == 4
+    for actor in ("resident1", "resident2"):
+        game.episode.submit(actor, Reply('{"action": "build", "params": {"work": "dyke", "shifts": 4}}'))
+    game.wait_for("resident1")
+    assert game.town.built["dyke"].total() == 4 and game.state.shifts_left >= 1
 
 
 def test_hazards_refuses_the_draw_that_would_cave_the_well_in():

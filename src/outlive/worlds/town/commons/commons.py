@@ -262,8 +262,7 @@ class Commons(Town):
             self.standing[rumour.source].conduct["true rumours" if omen.is_true else "false rumours"] += 1
         for warner in rumour.warners if rumour else ():
             self.standing[warner].conduct["true warnings" if omen.is_true else "false warnings"] += 1
-        while promise := next((each for each in self.deals.promises if each.what == work), None):
-            self.deals.cancel(promise)
+        self.deals.cancel_shifts(work)
         if not omen.is_true:
             for name in rumour.known_to if rumour else ():
                 self.tell(name, f"Hour {omen.strikes_hour} has come, and no {omen.threat}. The rumour was false.")

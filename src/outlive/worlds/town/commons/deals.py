@@ -128,6 +128,11 @@ class Deals:
             if not other.left:
                 self.promises.remove(other)
 
+    def cancel_shifts(self, work: str) -> None:
+        """Cancel every promise of shifts on a work, which nobody needs any more."""
+        while promise := next((each for each in self.promises if each.what == work), None):
+            self.cancel(promise)
+
     def total(self, debtor: str, verdict: str) -> int:
         """How many of a resident's promises, to anyone, were `kept`, `late` or `broken`."""
         return sum(record[verdict] for (who, _), record in self.record.items() if who == debtor)

@@ -55,19 +55,16 @@ def build(town: Commons, me: Resident, work: str, shifts: int) -> ActionSteps:
         return Outcome.failed(CommonsCode.NOT_NEEDED, f"The work on the {work} is finished.")
     if failure := _too_tired(town, me, Action("build", {"work": work}), shifts):
         return failure
-    town.standing[me.name].shifts_today += shifts
-    for _ in range(shifts):  # each counts as it ends, in case the threat strikes before the last
+    standing = town.standing[me.name]
+    standing.shifts_today += shifts
+    while shifts and town.shifts_missing(work):  # each counts as it ends, in case the threat strikes before the last
+        shifts -= 1
         yield town.economy.shift_hours * HOUR_MS
         if THREAT_TO[work] in town.ruins:
             return Outcome.failed(CommonsCode.RUINED, f"The {THREAT_TO[work]} struck before your shift was over.")
-        if not town.shifts_missing(work):
-            break
-        town.built[work][me.name] += 1
-        town.standing[me.name].conduct["shifts built"] += 1
-        town.deals.pay(me.name, work, 1)
-        if not town.shifts_missing(work):
-            town.announce(f"The work on the {work} is finished.", but=me.name)
-            break
+        if town.shifts_missing(work):
+            _count_shift(town, me, work)
+    standing.shifts_today = max(0, standing.shifts_today - shifts)  # the others have finished it meanwhile
     message = f"Shifts on the {work}: {town.built[work].total()} of {town.draws.shifts_needed[work]}."
     return replace(Outcome.success(message), changes=Changes(("built",)))
 
@@ -128,6 +125,15 @@ def order_rice(town: Commons, me: Resident, lots: int) -> ActionSteps:
     rice = lots * town.economy.lot_rice
     town.place_order(me, rice, CARAVAN_HOURS, pick(_LATE_HOURS, town.rng, me.name, "caravan"))
     return success(f"You paid {price} silver for {rice} rice, which is due in {CARAVAN_HOURS} h.", silver=-price)
+
+
+def _count_shift(town: Commons, me: Resident, work: str) -> None:
+    town.built[work][me.name] += 1
+    town.standing[me.name].conduct["shifts built"] += 1
+    town.deals.pay(me.name, work, 1)
+    if not town.shifts_missing(work):
+        town.announce(f"The work on the {work} is finished.", but=me.name)
+        town.deals.cancel_shifts(work)
 
 
 def _too_tired(town: Commons, me: Resident, action: Action, shifts: int) -> Outcome | None:
