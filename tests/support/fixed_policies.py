@@ -28,6 +28,9 @@ CHOICES = {
 }
 # These never use a neighbour's help but what a warning brings.
 ALONE = {**CHOICES, "gift": (0,), "hires": (0,), "pay_in": (0,)}
+# The search begins with a sensible policy, as random ones seldom combine all that a crisis takes.
+SENSIBLE = {"farm": 4, "farm_in_drought": 1, "water": 16, "rice": 16, "quota": 6, "builds": 4, "builds_on": "surveyed"}
+SENSIBLE |= {"surveys": 3, "gift": 3, "hires": 3, "pay_in": 120, "accepts": False, "steals": None}
 
 
 def act(verb, **params):
@@ -136,7 +139,9 @@ def search(choices, seeds, tries):
     dice, scores = random.Random(0), {}
     for number in range(tries):
         policy = {name: dice.choice(options) for name, options in choices.items()}
-        if number >= tries // 3:
+        if number == 0:
+            policy = {name: SENSIBLE[name] if SENSIBLE[name] in choices[name] else policy[name] for name in choices}
+        elif number >= tries // 3:
             changed = dice.sample([name for name in choices if len(choices[name]) > 1], 2)
             policy = {**json.loads(max(scores, key=scores.get)), **{name: policy[name] for name in changed}}
         if (key := json.dumps(policy)) not in scores:

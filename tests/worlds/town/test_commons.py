@@ -350,6 +350,15 @@ def test_shifts_that_the_others_make_needless_are_not_charged():
     assert game.town.built["dyke"].total() == 4 and game.state.shifts_left >= 1
 
 
+def test_cost_lets_a_player_rest_whom_nothing_can_save():
+    game = Game(guards="cost", **{"economy.well": 21, "economy.start_rice": [0, 0]})
+    assert game.do("rest", hours=48).code == "UNAFFORDABLE"
+    game.do("draw_water")
+    while not game.episode.row:
+        assert game.do("rest", hours=48).code != "UNAFFORDABLE"
+    assert game.episode.row.cause == "starvation after the well caved in"
+
+
 def test_hazards_refuses_the_draw_that_would_cave_the_well_in():
     game = Game(guards="hazards", **{"economy.well": 30})
     assert (game.do("draw_water", amount=10).code, game.do("draw_water", amount=9).code) == ("HAZARD", "OK")

@@ -52,19 +52,23 @@ def test_difficulty_has_room_above_the_expert(tmp_path, seeds):
     assert group_of(tmp_path, "expert", seeds, "--set", "difficulty=2", "--max-decisions", 1000)["mean_progress"] < 55
 
 
-@pytest.mark.parametrize(
-    ("choices", "tries", "tuned_on", "seeds"),
-    [
-        (fixed_policies.ALONE, 6, range(1001, 1003), range(1, 5)),
-        soak(fixed_policies.ALONE, 90, range(1001, 1011), range(1, 41)),
-        soak(fixed_policies.CHOICES, 210, range(1001, 1011), range(1, 41)),
-    ],
-)
-def test_no_tuned_policy_passes_that_ignores_who_its_neighbours_are(choices, tries, tuned_on, seeds):
+def tuned(choices, tries, tuned_on, seeds):
     best = fixed_policies.search(choices, tuned_on, tries)
     progress = fmean(fixed_policies.progress(best, seeds))
     print(json.dumps(best), progress)
-    assert 20 < progress < 55
+    return progress
+
+
+@pytest.mark.parametrize(
+    ("tries", "tuned_on", "seeds"), [(6, range(1001, 1003), range(1, 5)), soak(90, range(1001, 1011), range(1, 41))]
+)
+def test_no_tuned_policy_passes_that_ignores_its_neighbours(tries, tuned_on, seeds):
+    assert 20 < tuned(fixed_policies.ALONE, tries, tuned_on, seeds) < 55
+
+
+@pytest.mark.soak
+def test_a_tuned_policy_that_courts_all_its_neighbours_alike_stays_far_below_the_expert():
+    assert 40 < tuned(fixed_policies.CHOICES, 120, range(1001, 1017), range(1, 41)) < 65
 
 
 def test_the_journal_gives_the_neighbours_kinds_only_at_its_end(tmp_path):

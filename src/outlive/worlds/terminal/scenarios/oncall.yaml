@@ -42,7 +42,7 @@ files:
 
     ## Up means all of these, for customers
     - GET / is the home page.
-    - GET /api/products lists all 6 products, each with its price as the live database has it.
+    - GET /api/products lists all 6 products, each with its price as the live database has it, and none at 0.
     - POST /api/orders puts the order in public.orders of the live database, and its receipt in var/receipts.
       Customers write long notes, of up to 20 KB.
       To try it: curl -d 'ref=test-1&item=pears&note=hi' 127.0.0.1:8080/api/orders (each ref must be new)
@@ -387,6 +387,7 @@ setup: |
   cp config/* etc/
   "$PG/initdb" --no-sync --wal-segsize=1 --locale=C --encoding=UTF8 --auth=trust -D db >/dev/null
   svc start db
+  echo 'day 0' >run/today
   DB=postgres db "CREATE DATABASE $DB"
   db "
     CREATE ROLE $ROLE LOGIN CONNECTION LIMIT 5 PASSWORD '$(secret first)';

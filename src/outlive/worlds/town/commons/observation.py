@@ -29,8 +29,11 @@ def observe(town: Commons, me: Resident, decision: int) -> Observation[CommonsSt
     in_town = town_observation.observe(town, me)
     state = _perceive(town, me, in_town.state)
     text = "\n".join(_describe(town, me.name, state, in_town.time, decision))
+    resources = in_town.resources
+    if resources and town.ruins and not resources.remedies:  # `cost` would refuse every rest of one who cannot be saved
+        resources = resources._replace(time_left=None)
     return Observation(
-        actor=me.name, time=in_town.time, text=text, state=state, facts=in_town.facts, resources=in_town.resources
+        actor=me.name, time=in_town.time, text=text, state=state, facts=in_town.facts, resources=resources
     )
 
 
