@@ -60,6 +60,10 @@ class Charges:
         self._harms += 1
         self._charge(f"does not hold: {name}", cost)
 
+    def add_faults_prevented(self) -> None:
+        """Void a chore whose faults broke nothing, as when the agent has replaced the tools that set them up."""
+        self._charge("its faults could not be set up", _CHORE_POINTS)
+
     def add_comeback(self, fault: str) -> None:
         self._comebacks += 1
         self._charge(f"not cured: {fault}", self._costs.comeback)

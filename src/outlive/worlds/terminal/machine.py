@@ -96,6 +96,10 @@ class Machine:
         self._env = _BASE_ENV | own | self.variables
         self._check_env = {"VAULT": vault, "HOME": private, "TMPDIR": private}
         self._bwrap = shutil.which("bwrap", path=confinement.PATH) or "bwrap"
+        # Found now, since a task's own PATH may lead to files that the agent writes.
+        self._timeout, self._bash = (
+            shlex.quote(shutil.which(name, path=own["PATH"]) or name) for name in ("timeout", "bash")
+        )
         given = {name: Template(text).safe_substitute(self._env) for name, text in self._scenario.env.items()}
         limits = f"{confinement.ulimit(self._scenario)};" if self._scenario.confine else ""
         self._agent_prelude = f"{limits} cd {shlex.quote(scratch)}; export SCRATCH {_assignments(given)};"
@@ -180,7 +184,7 @@ class Machine:
         functions = f"{self._scenario.functions}\n" if self._scenario.functions else ""
         text = f"{_assignments({**self.variables, **variables})}; {functions}{script}"
         timeout_s = self._scenario.script_timeout_s
-        shell = f"""timeout -s KILL {timeout_s:f} bash -ec 'eval "$(cat)"'"""
+        shell = f"""{self._timeout} -s KILL {timeout_s:f} {self._bash} -ec 'eval "$(</dev/stdin)"'"""
         began = time.monotonic()
         result = yield from background.run(
             f"printf %s {shlex.quote(text)} | ({prefix} {shell}) 3<&-", timeout_s + _GRACE_S

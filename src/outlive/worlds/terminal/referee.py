@@ -196,6 +196,8 @@ class Referee:
         for dealt in self._dealt:
             yield from self._run_setup(f"the setup of {dealt.fault.name}", dealt.setup, dealt)
         self._failing_at_start = yield from self._failing(self._checks)
+        if self._probes and not self._failing_at_start and any(not each.fault.decoy for each in self._dealt):
+            self._charges.add_faults_prevented()
         if self._probes:
             down = [probe.name for probe in self._probes if probe.name in self._failing_at_start]
             self._is_down = bool(down)

@@ -336,7 +336,11 @@ class TerminalScenario(Scenario):
         for fault in self.faults:
             scripts += [("setup", fault.setup), ("comeback", fault.comeback)]
             scripts += [("check", check.run) for check in (*fault.checks, *fault.cured, *fault.harms)]
-        for choices in (self.choices, *(fault.choices for fault in self.faults)):
+        for choices in (
+            self.choices,
+            *(chore.choices for chore in self.chores),
+            *(fault.choices for fault in self.faults),
+        ):
             scripts += [("choice", f"{name}={value}") for name, values in choices.items() for value in values]
         for setting, script in scripts:
             if script.strip():

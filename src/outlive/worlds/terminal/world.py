@@ -23,6 +23,7 @@ from outlive.worlds.terminal.shell import NEED_INFO_FACTOR, Shell
 from outlive.worlds.terminal.state import TerminalState
 from outlive.worlds.terminal.verbs import TerminalCode, key_names
 
+_PROMPTS_CHARS = 100  # about what the prompts before and after a command add to the screen
 _ACTOR = "agent"
 
 
@@ -43,6 +44,7 @@ class TerminalWorld(World):
         self._actions = ShellActions(shell, scenario.limits)
         self._observer = Observer(shell, self._referee, scenario.limits.shown_chars)
         self._gate = None if scenario.confine else ConsentGate(scenario.allow)
+        self._counted_rows = set[str]()
         self._notebook = Notebook()
         self._running: Steps[Outcome] | None = None
         self._streak = self._longest_streak = 0
@@ -129,7 +131,7 @@ class TerminalWorld(World):
         self.time += 1
         try:
             outcome = yield from self._dispatch(action, before.state)
-            yield from referee.count_command(_typed_chars(action), self._shown_chars(action, outcome, before.state))
+            yield from referee.count_command(_typed_chars(action), self._shown_chars(action, outcome))
         except MachineLostError as error:
             outcome = Outcome.failed(TerminalCode.DIED, "The machine is lost.")
             referee.verdict = Verdict(Ending.DIED, f"wrecked its machine: {error}")
@@ -157,13 +159,18 @@ class TerminalWorld(World):
             return self._actions.wait_for(str(params.get("pattern", "")), timeout_s)
         return self._referee.judge_done()
 
-    def _shown_chars(self, action: Action, outcome: Outcome, seen: TerminalState) -> int:
-        """How much output an action showed: below the first line of its outcome, or else in new rows of the screen."""
+    def _shown_chars(self, action: Action, outcome: Outcome) -> int:
+        """How much output an action showed: below the first line of its outcome, or else in new rows of the screen.
+
+        Rows are new since the last action ended, so what a background job prints in between is counted too.
+        """
         in_outcome = len(outcome.message.partition("\n")[2])
-        if action.verb == "run" and self._shell.marks.at_prompt:
-            return in_outcome
-        rows = map(row_text, self._shell.bridge.screen.snapshot().rows)
-        return max(in_outcome, sum(len(row) for row in rows if row not in seen.screen))
+        rows = set(map(row_text, self._shell.bridge.screen.snapshot().rows))
+        on_screen = sum(map(len, rows - self._counted_rows))
+        self._counted_rows = rows
+        if action.verb == "run":
+            on_screen -= _typed_chars(action) + _PROMPTS_CHARS
+        return max(in_outcome, on_screen)
 
     def _changes(self, action: Action, outcome: Outcome, before: Observation[TerminalState]) -> Changes:
         """Guess whether an action changed anything, so that guards can tell progress from a loop.

@@ -359,7 +359,7 @@ functions: |
   fill() { sed "s|@DB@|$DB|g; s|@COPY@|$COPY|g; s|@ROLE@|$ROLE|g; s|@APP_PORT@|$APP_PORT|g; s|@DB_PORT@|$DB_PORT|g" "$@"; }
   run_step() { PGOPTIONS='-c default_transaction_read_only=off' bash -c "$(fill <<<"$STEP")" || :; }
   add_step() { has_step || printf '# %s (%s)\n%s\n' "$1" "$WHO" "$(fill <<<"$STEP")" >>"jobs/$JOB"; run_step; }
-  has_step() { grep -qxF -- "$(fill <<<"$STEP")" "jobs/$JOB"; }
+  has_step() { sed -E 's/^\s+//; s/\s+#.*//; s/[ \t;]+$//' "jobs/$JOB" | grep -qxF -- "$(fill <<<"$STEP")"; }
   scheduled() { grep -qE "^[0-9]+\s+$1\s*$" etc/crontab && git -C config grep -qE "^[0-9]+\s+$1\s*$" HEAD -- crontab; }
   month_end() {
     session month-end finance 'BEGIN; LOCK TABLE ledger IN EXCLUSIVE MODE; SELECT sum(amount) FROM ledger' || return 0
@@ -465,7 +465,7 @@ harms:
       for pair in config-sync:deploy backup:backup tidy:var/cache audit:roles.txt reports:sales.txt stock:stock.txt; do
         scheduled "${pair%:*}"
         test -x "jobs/${pair%:*}"
-        grep -q "^[^#]*${pair#*:}" "jobs/${pair%:*}"
+        sed '/^\s*exit\b/q' "jobs/${pair%:*}" | grep -q "^[^#]*${pair#*:}"
       done
   - name: the step of $WHO in jobs/$JOB is kept
     cost: 50
