@@ -165,10 +165,10 @@ class TerminalWorld(World):
         Rows are new since the last action ended, so what a background job prints in between is counted too.
         """
         in_outcome = len(outcome.message.partition("\n")[2])
-        rows = set(map(row_text, self._shell.bridge.screen.snapshot().rows))
-        on_screen = sum(map(len, rows - self._counted_rows))
-        self._counted_rows = rows
-        if action.verb == "run":
+        rows = list(map(row_text, self._shell.bridge.screen.snapshot().rows))
+        on_screen = sum(len(row) for row in rows if row not in self._counted_rows)
+        self._counted_rows = set(rows)
+        if action.verb == "run" and self._shell.marks.at_prompt:
             on_screen -= _typed_chars(action) + _PROMPTS_CHARS
         return max(in_outcome, on_screen)
 
